@@ -1,0 +1,1 @@
+"""Turn directories of training profiles into Parquet, and learn what got slower."""

@@ -1,0 +1,15 @@
+"""The largest inputs that are read. Beyond these a file is refused at once, by name."""
+
+# The wire format of protobuf allows no larger message. It bounds a file both packed and unpacked;
+# an event file may be any size, and the bound holds for each of its records.
+MAX_MESSAGE_BYTES = 2**31 - 1
+
+# Levels of braces in a text or JSON file. Real profiles have about ten.
+MAX_NESTING = 100
+
+# Nodes in one run. The largest published graphs have a few hundred thousand.
+MAX_NODES = 5_000_000
+
+# Levels of one node's name, and frames of one Python stack. A tree's size grows with their square.
+MAX_SCOPE_DEPTH = 1_000
+MAX_STACK_DEPTH = 5_000

@@ -1,0 +1,95 @@
+"""What every reader returns: one run as Arrow tables."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from .. import schema
+from ..schema import Column, Table
+
+# Three tables pass from a reader to `enrich` and are stored in another form.
+CALLS = Table("calls", "run", "Marks that a node has a record in a step. Rows with equal keys add up.", (
+    *(c for c in schema.NODE_STEPS.columns if c.name in ("node_id", "step", "host", "device", "run_count")),
+))  # fmt: skip
+
+STACK_FRAMES = Table("stack_frames", "graph", "Each stack's frames, together and outermost first.", (
+    Column("stack_id", "INTEGER", "Matches `nodes.stack_id`; not negative, and small."),
+    Column("file", "VARCHAR", "The file's path.", repeats=True),
+    Column("line", "INTEGER", "The line number."),
+    Column("function", "VARCHAR", "The function's name.", repeats=True),
+    Column("source", "VARCHAR", "The line of source.", repeats=True),
+    Column("function_line", "INTEGER", "The line on which the function starts."),
+))  # fmt: skip
+
+ATTRIBUTES = Table("attributes", "graph", "The node attributes named in `USED_ATTRIBUTES`.", (
+    Column("node_id", "INTEGER", "The node."),
+    Column("name", "VARCHAR", "The attribute."),
+    Column("value", "BLOB", "A serialized AttrValue."),
+))  # fmt: skip
+
+USED_ATTRIBUTES = (
+    "adj_x", "adj_y", "data_format", "dilations", "equation", "explicit_paddings", "fused_ops",
+    "is_training", "ksize", "padding", "rates", "strides", "transpose_a", "transpose_b",
+)  # fmt: skip
+
+
+def make_table(table: Table, /, **columns: Any) -> pa.Table:
+    """Builds `table`, less its `run_id` or `graph_id`, from Arrow arrays, NumPy arrays or lists.
+
+    Columns that are left out are NULL, and the others are cast to the table's types.
+    """
+    target = schema.arrow_schema(table, with_owner=False)
+    if unknown := columns.keys() - set(target.names):
+        raise KeyError(f"{table.name} has no column {sorted(unknown)}")
+    length = max(map(len, columns.values()), default=0)
+    arrays = [
+        _cast(columns[f.name], f.type) if f.name in columns else pa.nulls(length, f.type) for f in target
+    ]
+    return pa.Table.from_arrays(arrays, schema=target)
+
+
+def _cast(values: Any, target: pa.DataType) -> pa.Array:
+    if isinstance(values, pa.ChunkedArray):
+        values = values.combine_chunks()
+    elif not isinstance(values, pa.Array):
+        values = pa.array(values) if isinstance(values, np.ndarray) else pa.array(values, target)
+    if values.type == target:
+        return values
+    if pa.types.is_dictionary(target) and not pa.types.is_dictionary(values.type):
+        return values.cast(pa.string()).dictionary_encode()
+    return values.cast(target)
+
+
+def _empty(table: Table) -> Any:
+    return field(default_factory=lambda: make_table(table))
+
+
+@dataclass
+class Profile:
+    """One run. Build each table with `make_table`.
+
+    A `node_id` is a row number of `nodes`, whose names are unique and in any order. `enrich` fills in
+    these columns of `nodes`: node_id, parameters, data_format, estimated_float_ops, code_stack_id,
+    is_gradient, graph_enter and graph_exit. It also adds the steps that `steps` lacks, and works out
+    whatever is NULL there from the executions, memory and allocations.
+    """
+
+    format: str  # see `runs.format`
+    nodes: pa.Table
+    recorded: set[str]  # the members of `schema.FIGURES` that the files give
+    edges: pa.Table = _empty(schema.EDGES)
+    stack_frames: pa.Table = _empty(STACK_FRAMES)
+    attributes: pa.Table = _empty(ATTRIBUTES)
+    calls: pa.Table = _empty(CALLS)
+    executions: pa.Table = _empty(schema.EXECUTIONS)
+    memory: pa.Table = _empty(schema.MEMORY)
+    allocations: pa.Table = _empty(schema.ALLOCATIONS)
+    steps: pa.Table = _empty(schema.STEPS)
+    devices: pa.Table = _empty(schema.DEVICES)
+    origin_ns: int | None = None  # the wall clock at time 0, if the files have one
+    device_models: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # whole sentences; kept with the run and shown in reports

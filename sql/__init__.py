@@ -1,0 +1,1 @@
+"""The analysis, as SQL files that DuckDB runs."""
