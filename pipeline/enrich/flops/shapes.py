@@ -1,0 +1,111 @@
+"""The shapes of every node's inputs and first output, as places in one list of distinct shapes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...readers.wire import Integers, explode, integers
+from .call import Shape, is_known
+
+INPUTS = 10  # the most that a rule looks at: Adam's gradient is its tenth
+_MAX_RANK = 254  # as in TensorFlow
+
+# Their `shape` attribute describes the tensor that they give, or that their handle stands for.
+_DECLARING = ("Placeholder", "PlaceholderV2", "TemporaryVariable", "VarHandleOp", "Variable", "VariableV2")
+# Their first output has the shape of their first input.
+_PRESERVING = (
+    "BiasAdd", "Cast", "Elu", "Enter", "FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3", "Identity",
+    "LeakyRelu", "LRN", "ReadVariableOp", "RefEnter", "Relu", "Relu6", "ReluGrad", "Selu", "Sigmoid",
+    "Snapshot", "Softmax", "StopGradient", "Tanh",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class NodeShapes:
+    distinct: list[Shape]  # ends in None, so that the place -1 is an unknown shape
+    output: Integers
+    inputs: Integers  # one row a node, `INPUTS` columns
+    input_count: Integers  # control inputs included
+    from_trace: npt.NDArray[np.bool_]  # whether `nodes.input_shapes` gave the inputs
+
+
+def node_shapes(nodes: pa.Table, edges: pa.Table) -> NodeShapes:
+    count = nodes.num_rows
+    ops = nodes["op"].combine_chunks()
+    producer, outputs = explode(nodes["output_shapes"].combine_chunks().fill_null([]))
+    consumer, traced = explode(nodes["input_shapes"].combine_chunks().fill_null([]))
+    distinct, (output_codes, traced_codes, declared) = _encode(
+        outputs, traced, nodes["shape"].combine_chunks()
+    )
+    complete = np.array([is_known(shape) for shape in distinct])
+
+    # Every node gets room for at least one output. The last tensor stands for any that does not exist.
+    room = np.maximum(np.bincount(producer, minlength=count), 1)
+    first = np.cumsum(room) - room
+    tensors = np.full(room.sum() + 1, -1)
+    tensors[first[producer] + _places(producer)] = output_codes
+    declares = _is_in(ops, _DECLARING) & np.array([bool(shape) for shape in distinct])[declared]
+    declares &= ~complete[tensors[first]] | _is_in(ops, ("VarHandleOp",))
+    tensors[first[declares]] = declared[declares]
+
+    node, slot, source, index = (
+        integers(edges[name], null=-1) for name in ("node_id", "slot", "input_id", "output_index")
+    )
+    valid = (node >= 0) & (node < count) & (slot >= 0)
+    input_count = np.zeros(count, np.int64)
+    np.maximum.at(input_count, node[valid], slot[valid] + 1)
+    valid &= (slot < INPUTS) & (source >= 0) & (source < count)
+    valid &= ~edges["control"].fill_null(False).to_numpy()
+    valid[valid] = (index[valid] >= 0) & (index[valid] < room[source[valid]])
+    input_tensors = np.full((count, INPUTS), -1)
+    input_tensors[node[valid], slot[valid]] = first[source[valid]] + index[valid]
+
+    copies = _is_in(ops, _PRESERVING) & (input_tensors[:, 0] >= 0)
+    tensors = _shared(tensors, complete, first[copies], input_tensors[copies, 0])
+    inputs = tensors[input_tensors]
+
+    traced_count, place = np.bincount(consumer, minlength=count), _places(consumer)
+    from_trace = traced_count > 0
+    inputs[from_trace] = -1
+    inputs[consumer[place < INPUTS], place[place < INPUTS]] = traced_codes[place < INPUTS]
+    input_count = np.where(from_trace, traced_count, input_count)
+    return NodeShapes(distinct, tensors[first], inputs, input_count, from_trace)
+
+
+def _encode(*arrays: pa.Array) -> tuple[list[Shape], list[Integers]]:
+    """The distinct shapes in `arrays`, and for each array its shapes' places among them."""
+    shapes = pa.concat_arrays([array.cast(pa.list_(pa.string())) for array in arrays])
+    texts = pc.binary_join(shapes, " ").dictionary_encode()
+    sizes = (tuple(map(int, text.split())) for text in texts.dictionary.to_pylist())
+    distinct = [shape if len(shape) <= _MAX_RANK else None for shape in sizes]
+    codes = integers(texts.indices, null=-1)
+    return [*distinct, None], np.split(codes, np.cumsum([len(array) for array in arrays[:-1]]))
+
+
+def _shared(tensors: Integers, complete: npt.NDArray[np.bool_], copy: Integers, source: Integers) -> Integers:
+    """Fills in shapes along chains of tensors that must have equal ones.
+
+    A trace gives no shape for a node that was optimised away or fused, but often gives its neighbour's.
+    """
+    root = np.arange(len(tensors))
+    root[copy] = source
+    for _ in range(len(copy).bit_length()):  # each round doubles the reach
+        root = root[root]
+    best = np.full(len(tensors), -1)
+    for usable in (tensors >= 0, complete[tensors]):
+        best[root[usable]] = tensors[usable]
+    shared = best[root]
+    return np.where(~complete[tensors] & (complete[shared] | (tensors < 0)), shared, tensors)
+
+
+def _is_in(ops: pa.Array, names: tuple[str, ...]) -> npt.NDArray[np.bool_]:
+    return np.asarray(pc.is_in(ops, pa.array(names)).to_numpy(zero_copy_only=False))
+
+
+def _places(rising: Integers) -> Integers:
+    return np.arange(len(rising)) - np.searchsorted(rising, rising)
