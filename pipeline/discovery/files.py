@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import gzip
+import io
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import BinaryIO, cast
 
@@ -38,18 +39,21 @@ class InputFile:
     modified: float = 0.0  # seconds since 1970
     stamp: str = ""  # changes whenever the content does
     kind: Kind | None = None
+    held: bytes | None = field(default=None, repr=False, compare=False)  # the content, if already fetched
 
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
 
     @contextmanager
-    def open(self) -> Iterator[BinaryIO]:
+    def open(self, *, unpack: bool = True) -> Iterator[BinaryIO]:
         """The content as a seekable stream, unpacked if it is gzipped. Failures become `ProfileError`."""
         try:
             with ExitStack() as stack:
-                stream: BinaryIO = stack.enter_context(open(self.path, "rb"))
-                packed = stream.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
+                stream: BinaryIO = (
+                    stack.enter_context(open(self.path, "rb")) if self.held is None else io.BytesIO(self.held)
+                )
+                packed = unpack and stream.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
                 stream.seek(0)
                 yield cast(BinaryIO, stack.enter_context(gzip.open(stream))) if packed else stream
         except (gzip.BadGzipFile, zlib.error, EOFError) as error:

@@ -32,8 +32,8 @@ ATTRIBUTES = Table("attributes", "graph", "The node attributes named in `USED_AT
 ))  # fmt: skip
 
 USED_ATTRIBUTES = (
-    "adj_x", "adj_y", "data_format", "dilations", "equation", "explicit_paddings", "fused_ops",
-    "is_training", "ksize", "padding", "rates", "strides", "transpose_a", "transpose_b",
+    "adj_x", "adj_y", "data_format", "depth_radius", "dilations", "equation", "explicit_paddings",
+    "fused_ops", "is_training", "ksize", "padding", "strides", "transpose_a", "transpose_b",
 )  # fmt: skip
 
 
@@ -50,6 +50,12 @@ def make_table(table: Table, /, **columns: Any) -> pa.Table:
         _cast(columns[f.name], f.type) if f.name in columns else pa.nulls(length, f.type) for f in target
     ]
     return pa.Table.from_arrays(arrays, schema=target)
+
+
+def with_columns(table: pa.Table, /, **columns: Any) -> pa.Table:
+    """`table` with some columns' values replaced."""
+    arrays = [_cast(columns[f.name], f.type) if f.name in columns else table[f.name] for f in table.schema]
+    return pa.Table.from_arrays(arrays, schema=table.schema)
 
 
 def _cast(values: Any, target: pa.DataType) -> pa.Array:

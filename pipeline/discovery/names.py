@@ -1,0 +1,83 @@
+"""A run's name, series and time, from its path."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, datetime
+
+_DATE = (
+    r"(?<![0-9])(?P<year>(?:19|20)[0-9]{2})(?P<gap>[-_./]?)(?P<month>0[1-9]|1[0-2])(?P=gap)"
+    r"(?P<day>0[1-9]|[12][0-9]|3[01])"
+    r"(?:[-_T /]?(?P<hour>[01][0-9]|2[0-3])[-_:.h]?(?P<minute>[0-5][0-9])"
+    r"(?:[-_:.m]?(?P<second>[0-5][0-9])(?:[._][0-9]{3,9})?)?Z?)?(?![0-9])"
+)
+_NUMBERED = r"(?<![a-z])(?:night|run|build|version|trial)[-_. ]?[0-9]+"
+_COMMIT = r"(?<![a-z0-9])(?=[a-f]*[0-9])(?=[0-9]*[a-f])[0-9a-f]{7,40}(?![a-z0-9])"
+_GAPS = "-_. "
+_DATES = re.compile(_DATE)
+_COUNTER = re.compile(rf"^[0-9]+$|[{_GAPS}]*(?:{_COMMIT}|{_DATE}|{_NUMBERED})", re.IGNORECASE)
+_FALLBACK = "runs"
+
+
+def run_name(directory: str, root: str, prefix: str = "") -> str:
+    """The path of `directory` below `root`, lengthened upward until it holds more than counters."""
+    parts = [part for part in directory.rpartition("://")[2].split("/") if part]
+    first = len([part for part in root.rpartition("://")[2].split("/") if part])
+    for at in reversed(range(len(parts) - 1)):
+        if parts[at : at + 2] == ["plugins", "profile"]:
+            del parts[at : at + 2]
+            first -= min(max(first - at, 0), 2)
+    while first > 0 and not _without_counters(parts[first:]):
+        first -= 1
+    return printable("/".join(filter(None, [prefix.strip("/"), *parts[first:]]))) or _FALLBACK
+
+
+def series_of(name: str) -> str:
+    """The name without its counters."""
+    return _without_counters(name.split("/")) or _FALLBACK
+
+
+def _without_counters(parts: list[str]) -> str:
+    def strip(part: str) -> str:
+        rest, found = _COUNTER.subn("", part)
+        return rest.strip(_GAPS) if found else part
+
+    return "/".join(filter(None, map(strip, parts)))
+
+
+def time_in(name: str) -> datetime | None:
+    """The last, and so the most specific, date in a run's name. It is taken as UTC."""
+    for match in reversed(list(_DATES.finditer(name))):
+        year, month, day, hour, minute, second = (
+            int(match[field] or 0) for field in ("year", "month", "day", "hour", "minute", "second")
+        )
+        try:
+            return datetime(year, month, day, hour, minute, second)
+        except ValueError:  # such as 30 February
+            continue
+    return None
+
+
+def parse_time(text: str) -> datetime:
+    """An ISO 8601 date or time, or seconds since 1970, as UTC without a zone. Raises `ValueError`."""
+    try:
+        if re.fullmatch(r"[0-9]{9,10}(\.[0-9]+)?", text):
+            return from_seconds(float(text))
+        moment = datetime.fromisoformat(text.strip())
+        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    except (ValueError, OverflowError):
+        raise ValueError(f"{text!r} is not a time such as 2026-12-01 or 2026-12-01T03:00:00Z") from None
+
+
+def from_seconds(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sorts `night2` before `night10`."""
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def printable(path: str) -> str:
+    """A path as valid text: bytes that are not UTF-8 are spelled `\\xNN`."""
+    return path.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -1,0 +1,91 @@
+"""Puts a profile in one fixed order, so that equal graphs have equal bytes and can be stored once."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from ..errors import ProfileError
+from ..limits import MAX_NODES, MAX_SCOPE_DEPTH, MAX_STACK_DEPTH
+from ..readers.profile import Profile, with_columns
+from ..readers.wire import Integers, integers
+
+
+def in_order(profile: Profile, path: str) -> Profile:
+    """Numbers nodes by name and stacks by first use. `path` is named if the graph is beyond the limits."""
+    _check_limits(profile, path)
+    order = integers(pc.sort_indices(profile.nodes["name"]))
+    nodes = profile.nodes.take(order)
+    names = nodes["name"]
+    if len(twins := names[1:].filter(pc.equal(names[1:], names[:-1]))):
+        raise ProfileError(path, f"it is damaged (two nodes are named {twins[0].as_py()!r})")
+    new_id = pa.array(_inverse(order, len(order)), pa.int32())
+
+    def renumbered(table: pa.Table) -> pa.Table:
+        columns = [name for name in ("node_id", "input_id") if name in table.column_names]
+        return with_columns(table, **{name: new_id.take(table[name]) for name in columns})
+
+    stacks = nodes["stack_id"].combine_chunks().dictionary_encode()
+    edges = renumbered(profile.edges)
+    by_slot = np.argsort((integers(edges["node_id"]) << 32) + integers(edges["slot"]))
+    return replace(
+        profile,
+        nodes=with_columns(nodes, node_id=np.arange(len(order), dtype=np.int32), stack_id=stacks.indices),
+        edges=edges.take(by_slot),
+        attributes=renumbered(profile.attributes).sort_by([("node_id", "ascending"), ("name", "ascending")]),
+        stack_frames=_used_stacks(profile.stack_frames, integers(stacks.dictionary)),
+        calls=renumbered(profile.calls),
+        executions=renumbered(profile.executions),
+        memory=renumbered(profile.memory),
+        allocations=renumbered(profile.allocations),
+    )
+
+
+def graph_hash(profile: Profile, salt: str) -> str:
+    """Equal for two ordered profiles only if their graphs are. `salt` holds what else the graph depends on."""
+    digest = xxhash.xxh3_128(salt.encode())
+    for table in (profile.nodes, profile.edges, profile.attributes, profile.stack_frames):
+        for batch in table.combine_chunks().to_batches():
+            digest.update(batch.serialize())
+            for column in batch.columns:
+                if pa.types.is_dictionary(column.type):
+                    digest.update(pa.record_batch([column.dictionary], ["text"]).serialize())
+        digest.update(b"\0")
+    return digest.hexdigest()
+
+
+def _check_limits(profile: Profile, path: str) -> None:
+    levels = pc.max(pc.count_substring(profile.nodes["name"], "/")).as_py() or 0
+    frames = np.bincount(integers(profile.stack_frames["stack_id"])).max(initial=0)
+    for count, limit, what in (
+        (profile.nodes.num_rows, MAX_NODES, "nodes"),
+        (levels + 1, MAX_SCOPE_DEPTH, "levels in a node's name"),
+        (frames, MAX_STACK_DEPTH, "frames in a Python stack"),
+    ):
+        if count > limit:
+            raise ProfileError(path, f"it has {count:,} {what}; the limit is {limit:,}")
+
+
+def _inverse(order: Integers, size: int) -> Integers:
+    inverse = np.full(size, -1)
+    inverse[order] = np.arange(len(order))
+    return inverse
+
+
+def _used_stacks(frames: pa.Table, used: Integers) -> pa.Table:
+    """The frames of the stacks `used`, numbered in that order, with their texts in order of first use."""
+    old = integers(frames["stack_id"])
+    new = _inverse(used, max(old.max(initial=0), used.max(initial=0)) + 1)[old]
+    order = np.argsort(new, kind="stable")
+    order = order[new[order] >= 0]
+    frames = frames.take(order)
+    texts = {}
+    for name in ("file", "function", "source"):
+        column = frames[name].combine_chunks()
+        codes = column.indices.dictionary_encode()
+        texts[name] = pa.DictionaryArray.from_arrays(codes.indices, column.dictionary.take(codes.dictionary))
+    return with_columns(frames, stack_id=new[order], **texts)

@@ -1,0 +1,108 @@
+"""The roll-ups that reports read in place of executions: `node_steps`, and its cache `node_means`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .. import schema
+from ..errors import ProfileError
+from ..readers.profile import Profile, make_table
+from ..readers.wire import Integers, integers, nullable
+
+_PS_PER_MICRO = 1_000_000
+_KEYS = ("node_id", "step", "host", "device")
+_FIGURE_OF_TIME = {"accelerator_ps": "accelerator_exec_micros", "cpu_ps": "cpu_exec_micros"}
+
+
+def node_steps(profile: Profile, path: str) -> pa.Table:
+    """Sums calls, executions and memory by node, step, host and device, in that order."""
+    calls, executions, memory = sources = (profile.calls, profile.executions, profile.memory)
+    keys = pa.concat_tables([table.select(_KEYS) for table in sources]).combine_chunks()
+    group, member = _groups([_ranks(keys[name].combine_chunks()) for name in _KEYS])
+    of_call, of_execution, of_memory = np.split(group, np.cumsum([calls.num_rows, executions.num_rows]))
+
+    def total(groups: Integers, values: Integers) -> Integers:
+        if np.abs(values.astype(np.float64)).sum() >= 2.0**63:
+            raise ProfileError(path, "it is damaged (its times or sizes are too large to add up)")
+        sums = np.zeros(len(member), np.int64)
+        np.add.at(sums, groups, values)
+        return sums
+
+    own_time = integers(executions["duration_ps"]) - integers(executions["nested_ps"])
+    on_accelerator = integers(executions["accelerator"].cast(pa.int8()))
+    figures = {
+        "accelerator_ps": (of_execution, own_time * on_accelerator),
+        "cpu_ps": (of_execution, own_time * (1 - on_accelerator)),
+        "run_count": (of_call, integers(calls["run_count"])),
+        **{name: (of_memory, integers(memory[name])) for name in schema.BYTE_FIGURES},
+    }
+    columns = {
+        name: total(*source)
+        for name, source in figures.items()
+        if _FIGURE_OF_TIME.get(name, name) in profile.recorded
+    }
+    for name in ("float_ops", "bytes_accessed"):
+        if executions[name].null_count < executions.num_rows:
+            given = total(of_execution, integers(executions[name].is_valid().cast(pa.int8())))
+            columns[name] = nullable(total(of_execution, integers(executions[name])), given == 0)
+    return make_table(schema.NODE_STEPS, **{name: keys[name].take(member) for name in _KEYS}, **columns)
+
+
+def node_means(steps: pa.Table, *, whole_micros: bool) -> pa.Table:
+    """Each node's mean over the steps in which it has a record, rounded down figure by figure.
+
+    sql/staging/figures_from_steps.sql gives the same rows for `--stat mean`; a test holds them equal.
+    """
+    node, step = integers(steps["node_id"]), integers(steps["step"])
+    in_step = integers(steps["step"].is_valid().cast(pa.int8()))
+    new_node = np.diff(node, prepend=-1) != 0
+    new_step = new_node | (np.diff(step, prepend=0) != 0) | (np.diff(in_step, prepend=0) != 0)
+    starts = np.flatnonzero(new_node)
+    counts = np.maximum(np.add.reduceat(new_step * in_step, starts), 1)
+
+    def mean(column: pa.ChunkedArray, unit: int) -> pa.Array:
+        means = np.add.reduceat(integers(column) * in_step, starts) // (counts * unit) * unit
+        if not column.null_count:
+            return pa.array(means)
+        return nullable(means, np.add.reduceat(integers(column.is_valid().cast(pa.int8())), starts) == 0)
+
+    both = pc.add(steps["accelerator_ps"].fill_null(0), steps["cpu_ps"].fill_null(0))
+    figures = {"exec_ps": both} | {name: steps[name] for name in steps.column_names if name not in _KEYS}
+    time_unit = _PS_PER_MICRO if whole_micros else 1
+    means = {
+        name: mean(column, time_unit if name.endswith("_ps") else 1)
+        for name, column in figures.items()
+        if column.null_count < len(column)
+    }
+    return make_table(schema.NODE_MEANS, node_id=node[starts], **means)
+
+
+def _ranks(column: pa.Array) -> Integers:
+    """Small numbers from 0 that sort whole numbers as they sort, and tell other values apart. NULL is 0."""
+    if pa.types.is_dictionary(column.type):
+        return integers(column.indices, null=-1) + 1
+    if not pa.types.is_int64(column.type):
+        return integers(column)
+    codes = column.dictionary_encode()
+    rank = np.append(np.argsort(np.argsort(integers(codes.dictionary))) + 1, 0)
+    return rank[integers(codes.indices, null=-1)]
+
+
+def _groups(ranks: Sequence[Integers]) -> tuple[Integers, Integers]:
+    """Each row's group, numbered in key order, and one row of each group."""
+    sizes = [int(rank.max(initial=0)) + 1 for rank in ranks]
+    key = np.ravel_multi_index(tuple(ranks), sizes)
+    if np.prod(sizes, dtype=np.float64) > 16 * len(key):
+        _, member, group = np.unique(key, return_index=True, return_inverse=True)
+        return group, member
+    # Few possible keys: a table of them is several times faster than sorting.
+    row = np.full(np.prod(sizes), -1)
+    row[key] = np.arange(len(key))
+    used = np.flatnonzero(row >= 0)
+    member = row[used]
+    row[used] = np.arange(len(used))
+    return row[key], member

@@ -1,0 +1,26 @@
+"""What an ingest reports."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..errors import ProfileError
+
+Status = Literal["new", "replaced", "unchanged"]
+
+
+@dataclass(frozen=True)
+class IngestedRun:
+    name: str
+    series: str
+    status: Status  # after a dry run: what is expected
+    files: tuple[str, ...]
+
+
+@dataclass
+class IngestResult:
+    runs: list[IngestedRun] = field(default_factory=list)
+    refused: list[ProfileError] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    bytes_read: int = 0

@@ -1,0 +1,159 @@
+"""A worker's job: read some runs, write them as one segment, and send back a summary."""
+
+from __future__ import annotations
+
+import secrets
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from .. import readers, schema
+from ..discovery.files import InputFile, Kind
+from ..discovery.names import from_seconds, series_of, time_in
+from ..enrich import order, rollups
+from ..enrich.steps import complete_steps
+from ..errors import ProfileError
+from ..readers.profile import Profile
+from ..store.backend import Backend
+from ..store.catalog import RunRecord, now
+from ..store.parquet import new_name, write_segment
+from .plan import Task
+from .summary import Outcome, Summary
+
+_MAX_HELD_BYTES = 256 << 20
+_EVENT_FILE_TAIL = 1 << 20
+_YEAR_2010_NS = 1_262_304_000 * 10**9  # an earlier clock counts from a machine's start, not from 1970
+
+
+def ingest_batch(backend: Backend, tasks: Sequence[Task], known_graphs: Set[str]) -> Summary:
+    """Graphs whose hashes are in `known_graphs` are already stored, and are not written again."""
+    batch = _Batch(new_name(), set(known_graphs))
+    outcomes = [batch.add(task) for task in tasks]
+    return Summary(outcomes, batch.name, write_segment(backend, batch.name, batch.tables))
+
+
+@dataclass
+class _Batch:
+    name: str
+    graphs: set[str]
+    tables: dict[str, list[pa.Table]] = field(default_factory=lambda: defaultdict(list))
+    # Ids rise within a file, which lets queries skip row groups. They are exact as JSON numbers.
+    last_id: int = field(default_factory=lambda: secrets.randbits(52))
+
+    def add(self, task: Task) -> Outcome:
+        """Reads the run. A bad file is refused, and the run is made of the others."""
+        refused: list[ProfileError] = []
+        stored_names = {f["name"] for f in task.stored.files} if task.stored else set()
+        while task.files:
+            try:
+                return replace(self._read(task), refused=refused)
+            except ProfileError as error:
+                refused.append(error)
+                bad = {file.name for file in task.files if file.path == error.path}
+                if not bad or bad & stored_names:  # what is left of a run never replaces the whole
+                    break
+                task = replace(task, files=tuple(file for file in task.files if file.name not in bad))
+        return Outcome(task, refused=refused)
+
+    def _read(self, task: Task) -> Outcome:
+        reader, files = readers.choose(task.files)
+        files, content_hash = _fetch(files)
+        if task.stored and task.stored.content_hash == content_hash and not task.reread:
+            return Outcome(task, same_content=True)
+        profile = readers.load(reader)(files)
+        if profile is None or (task.needs_steps and not profile.calls.num_rows):
+            return Outcome(task, passed_over=True)
+
+        path = files[0].path if len(files) == 1 else task.source
+        version = readers.VERSIONS[reader]
+        profile = order.in_order(profile, path)
+        graph_hash = order.graph_hash(profile, f"{reader} {version} {task.batch_size}")
+        steps, notes = complete_steps(profile)
+        tables = _run_tables(profile, steps, path)
+        if writes_graph := graph_hash not in self.graphs:
+            from ..enrich.graph import graph_tables
+
+            tables |= graph_tables(profile, task.batch_size)
+            self.graphs.add(graph_hash)
+
+        self.last_id += 1
+        for name, rows in tables.items():
+            owner = schema.arrow_schema(schema.TABLES[name]).field(0)
+            self.tables[name].append(rows.add_column(0, owner, pa.array(np.full(rows.num_rows, self.last_id))))
+        time, series = _time(task, profile), series_of(task.name)
+        run = RunRecord(
+            run_id=self.last_id,
+            name=task.name,
+            series=series,
+            time=time,
+            ordinal=0,
+            labels={},
+            format=profile.format,
+            recorded=[figure for figure in schema.FIGURES if figure in profile.recorded],
+            steps=steps["step"].to_pylist(),
+            devices=sorted(filter(None, tables[schema.NODE_STEPS.name]["device"].unique().to_pylist())),
+            device_models=sorted(set(profile.device_models)),
+            node_count=profile.nodes.num_rows,
+            origin_ns=profile.origin_ns,
+            notes=profile.notes + notes,
+            pruned=False,
+            graph_id=self.last_id,
+            source=task.source,
+            files=task.records,
+            ingested_at=now(),
+            own_time=time,
+            own_series=series,
+            given_labels={},
+            batch_size=task.batch_size,
+            reader_version=version,
+            content_hash=content_hash,
+            graph_hash=graph_hash,
+            segment=self.name,
+            graph_segment=self.name,
+        )
+        return Outcome(task, run=run, wrote_graph=writes_graph)
+
+
+def _run_tables(profile: Profile, steps: pa.Table, path: str) -> dict[str, pa.Table]:
+    node_steps = rollups.node_steps(profile, path)
+    return {
+        schema.EXECUTIONS.name: profile.executions,
+        schema.MEMORY.name: profile.memory,
+        schema.ALLOCATIONS.name: profile.allocations,
+        schema.DEVICES.name: profile.devices,
+        schema.STEPS.name: steps,
+        schema.NODE_STEPS.name: node_steps,
+        schema.NODE_MEANS.name: rollups.node_means(node_steps, whole_micros=profile.format != "xplane"),
+    }
+
+
+def _fetch(files: Sequence[InputFile]) -> tuple[list[InputFile], str]:
+    """Hashes the files, and keeps their content where it fits, so that they are fetched once."""
+    digest = xxhash.xxh3_128()
+    fetched, room = [], _MAX_HELD_BYTES
+    for file in files:
+        digest.update(f"{file.name} {file.size}".encode(errors="surrogateescape"))
+        with file.open(unpack=False) as stream:
+            if file.size <= room:
+                room -= file.size
+                content = stream.read(file.size)
+                digest.update(content)
+                file = replace(file, held=content)
+            else:
+                if file.kind is Kind.EVENTS:  # it only ever grows, and may be gigabytes
+                    stream.seek(max(file.size - _EVENT_FILE_TAIL, 0))
+                while chunk := stream.read(1 << 24):
+                    digest.update(chunk)
+        fetched.append(file)
+    return fetched, digest.hexdigest()
+
+
+def _time(task: Task, profile: Profile) -> datetime:
+    clock = profile.origin_ns or 0
+    seconds = clock / 1e9 if clock > _YEAR_2010_NS else max(file.modified for file in task.files)
+    return time_in(task.name) or from_seconds(seconds)

@@ -1,0 +1,77 @@
+"""The rows of the two small tables that commits rewrite. schema.py gives each field's meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import TypedDict
+
+from ..discovery.names import parse_time
+
+
+class FileRecord(TypedDict):
+    name: str
+    size: int
+    stamp: str
+    kind: str
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    run_id: int
+    name: str
+    series: str
+    time: datetime
+    ordinal: int
+    labels: dict[str, str]
+    format: str
+    recorded: list[str]
+    steps: list[int]
+    devices: list[str]
+    device_models: list[str]
+    node_count: int
+    origin_ns: int | None
+    notes: list[str]
+    pruned: bool
+    graph_id: int
+    source: str
+    files: list[FileRecord]
+    ingested_at: datetime
+    own_time: datetime
+    own_series: str
+    given_labels: dict[str, str | None]
+    batch_size: int | None
+    reader_version: int
+    content_hash: str
+    graph_hash: str
+    segment: str
+    graph_segment: str
+
+    def labelled(self, found: Mapping[str, str], given: Mapping[str, str | None]) -> RunRecord:
+        """This run with the labels `found` in files, overruled by those `given` now and earlier."""
+        given = {**self.given_labels, **given}
+        labels = {key: value for key, value in sorted({**found, **given}.items()) if value is not None}
+        return replace(
+            self,
+            labels=labels,
+            given_labels=given,
+            series=labels.get("series", self.own_series),
+            time=parse_time(labels["time"]) if "time" in labels else self.own_time,
+        )
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    series: str
+    view: str | None
+    name: str | None
+    metric: str | None
+    since: datetime
+    run: str
+    note: str
+    accepted_at: datetime
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None, microsecond=0)
