@@ -10,6 +10,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 
+import google_crc32c
+
 from .files import Kind
 
 VARINT, FIXED64, BYTES, FIXED32 = 0, 1, 2, 5
@@ -179,22 +181,7 @@ def _is_event(head: bytes) -> bool:
     return _ENVELOPE(head[12 : 12 + size]) and head[8:12] == masked_crc(head[:8])
 
 
-def _crc_table() -> list[int]:
-    table = []
-    for value in range(256):
-        for _ in range(8):
-            value = (value >> 1) ^ (0x82F63B78 if value & 1 else 0)
-        table.append(value)
-    return table
-
-
-_CRC_TABLE = _crc_table()
-
-
 def masked_crc(data: bytes) -> bytes:
-    """The checksum of a TFRecord: CRC-32C, rotated and offset. For a few bytes only; it is slow."""
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc = _CRC_TABLE[(crc ^ byte) & 0xFF] ^ (crc >> 8)
-    crc ^= 0xFFFFFFFF
+    """The checksum of a TFRecord: CRC-32C, rotated and offset."""
+    crc: int = google_crc32c.value(data)
     return (((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF).to_bytes(4, "little")

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dtfprof_etl/protos/graph.proto\x12\ntfprof_etl\"-\n\x08GraphDef\x12!\n\x04node\x18\x01 \x03(\x0b\x32\x13.tfprof_etl.NodeDef\"g\n\x07NodeDef\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02op\x18\x02 \x01(\t\x12\r\n\x05input\x18\x03 \x03(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12#\n\x04\x61ttr\x18\x05 \x03(\x0b\x32\x15.tfprof_etl.Attribute\">\n\tAttribute\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.tfprof_etl.AttrValue\"x\n\tAttrValue\x12\"\n\x04list\x18\x01 \x01(\x0b\x32\x14.tfprof_etl.AttrList\x12\t\n\x01s\x18\x02 \x01(\x0c\x12\t\n\x01i\x18\x03 \x01(\x03\x12\t\n\x01\x62\x18\x05 \x01(\x08\x12&\n\x05shape\x18\x07 \x01(\x0b\x32\x17.tfprof_etl.TensorShape\"H\n\x08\x41ttrList\x12\t\n\x01s\x18\x02 \x03(\x0c\x12\t\n\x01i\x18\x03 \x03(\x03\x12&\n\x05shape\x18\x07 \x03(\x0b\x32\x17.tfprof_etl.TensorShape\"G\n\x0bTensorShape\x12\"\n\x03\x64im\x18\x02 \x03(\x0b\x32\x15.tfprof_etl.Dimension\x12\x14\n\x0cunknown_rank\x18\x03 \x01(\x08\"\x19\n\tDimension\x12\x0c\n\x04size\x18\x01 \x01(\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dtfprof_etl/protos/graph.proto\x12\ntfprof_etl\"-\n\x08GraphDef\x12!\n\x04node\x18\x01 \x03(\x0b\x32\x13.tfprof_etl.NodeDef\"g\n\x07NodeDef\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02op\x18\x02 \x01(\t\x12\r\n\x05input\x18\x03 \x03(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12#\n\x04\x61ttr\x18\x05 \x03(\x0b\x32\x15.tfprof_etl.Attribute\">\n\tAttribute\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.tfprof_etl.AttrValue\"\xa1\x01\n\tAttrValue\x12\"\n\x04list\x18\x01 \x01(\x0b\x32\x14.tfprof_etl.AttrList\x12\t\n\x01s\x18\x02 \x01(\x0c\x12\t\n\x01i\x18\x03 \x01(\x03\x12\t\n\x01\x62\x18\x05 \x01(\x08\x12&\n\x05shape\x18\x07 \x01(\x0b\x32\x17.tfprof_etl.TensorShape\x12\'\n\x06tensor\x18\x08 \x01(\x0b\x32\x17.tfprof_etl.TensorValue\"<\n\x0bTensorValue\x12-\n\x0ctensor_shape\x18\x02 \x01(\x0b\x32\x17.tfprof_etl.TensorShape\"H\n\x08\x41ttrList\x12\t\n\x01s\x18\x02 \x03(\x0c\x12\t\n\x01i\x18\x03 \x03(\x03\x12&\n\x05shape\x18\x07 \x03(\x0b\x32\x17.tfprof_etl.TensorShape\"G\n\x0bTensorShape\x12\"\n\x03\x64im\x18\x02 \x03(\x0b\x32\x15.tfprof_etl.Dimension\x12\x14\n\x0cunknown_rank\x18\x03 \x01(\x08\"\x19\n\tDimension\x12\x0c\n\x04size\x18\x01 \x01(\x03\"\xe9\x01\n\x08RawGraph\x12\'\n\x04node\x18\x01 \x03(\x0b\x32\x19.tfprof_etl.RawGraph.Node\x12,\n\x07library\x18\x02 \x01(\x0b\x32\x1b.tfprof_etl.FunctionLibrary\x1a\'\n\tAttribute\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c\x1a]\n\x04Node\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02op\x18\x02 \x01(\t\x12\r\n\x05input\x18\x03 \x03(\t\x12,\n\x04\x61ttr\x18\x05 \x03(\x0b\x32\x1e.tfprof_etl.RawGraph.Attribute\"\x9d\x01\n\x0f\x46unctionLibrary\x12\x36\n\x08\x66unction\x18\x01 \x03(\x0b\x32$.tfprof_etl.FunctionLibrary.Function\x1a\x12\n\x04Node\x12\n\n\x02op\x18\x02 \x01(\t\x1a>\n\x08\x46unction\x12\x32\n\x08node_def\x18\x03 \x03(\x0b\x32 .tfprof_etl.FunctionLibrary.Node\"!\n\x0cMetaGraphDef\x12\x11\n\tgraph_def\x18\x02 \x01(\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -27,12 +27,28 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_NODEDEF']._serialized_end=195
   _globals['_ATTRIBUTE']._serialized_start=197
   _globals['_ATTRIBUTE']._serialized_end=259
-  _globals['_ATTRVALUE']._serialized_start=261
-  _globals['_ATTRVALUE']._serialized_end=381
-  _globals['_ATTRLIST']._serialized_start=383
-  _globals['_ATTRLIST']._serialized_end=455
-  _globals['_TENSORSHAPE']._serialized_start=457
-  _globals['_TENSORSHAPE']._serialized_end=528
-  _globals['_DIMENSION']._serialized_start=530
-  _globals['_DIMENSION']._serialized_end=555
+  _globals['_ATTRVALUE']._serialized_start=262
+  _globals['_ATTRVALUE']._serialized_end=423
+  _globals['_TENSORVALUE']._serialized_start=425
+  _globals['_TENSORVALUE']._serialized_end=485
+  _globals['_ATTRLIST']._serialized_start=487
+  _globals['_ATTRLIST']._serialized_end=559
+  _globals['_TENSORSHAPE']._serialized_start=561
+  _globals['_TENSORSHAPE']._serialized_end=632
+  _globals['_DIMENSION']._serialized_start=634
+  _globals['_DIMENSION']._serialized_end=659
+  _globals['_RAWGRAPH']._serialized_start=662
+  _globals['_RAWGRAPH']._serialized_end=895
+  _globals['_RAWGRAPH_ATTRIBUTE']._serialized_start=761
+  _globals['_RAWGRAPH_ATTRIBUTE']._serialized_end=800
+  _globals['_RAWGRAPH_NODE']._serialized_start=802
+  _globals['_RAWGRAPH_NODE']._serialized_end=895
+  _globals['_FUNCTIONLIBRARY']._serialized_start=898
+  _globals['_FUNCTIONLIBRARY']._serialized_end=1055
+  _globals['_FUNCTIONLIBRARY_NODE']._serialized_start=973
+  _globals['_FUNCTIONLIBRARY_NODE']._serialized_end=991
+  _globals['_FUNCTIONLIBRARY_FUNCTION']._serialized_start=993
+  _globals['_FUNCTIONLIBRARY_FUNCTION']._serialized_end=1055
+  _globals['_METAGRAPHDEF']._serialized_start=1057
+  _globals['_METAGRAPHDEF']._serialized_end=1090
 # @@protoc_insertion_point(module_scope)

@@ -1,0 +1,30 @@
+"""Time stamps in microseconds, some of which a faulty GPU clock may have put years from the rest."""
+
+from __future__ import annotations
+
+import numpy as np
+import numpy.typing as npt
+
+from ..wire import Integers
+
+PS_PER_MICRO = 1_000_000
+MAX_LENGTH_MICROS = np.iinfo(np.int64).max // PS_PER_MICRO  # 106 days
+MAX_CLOCK_MICROS = np.iinfo(np.int64).max // 2000  # the year 2116
+
+_MONTH_MICROS = 30 * 86_400_000_000
+_YEAR_2001_MICROS = 10**15
+
+
+def is_wall_clock(micros: int) -> bool:
+    return _YEAR_2001_MICROS <= micros < MAX_CLOCK_MICROS
+
+
+def near_the_rest(starts: Integers) -> npt.NDArray[np.bool_]:
+    """Which of `starts`, of which there is at least one, lie within a month of their median."""
+    middle = np.partition(starts, len(starts) // 2)[len(starts) // 2]
+    return np.asarray(np.abs(starts - middle) <= _MONTH_MICROS)
+
+
+def first_start(starts: Integers) -> int:
+    """The first start, stray ones aside; 0 if there is none."""
+    return int(starts[near_the_rest(starts)].min()) if len(starts) else 0
