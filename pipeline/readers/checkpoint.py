@@ -16,9 +16,10 @@ import numpy.typing as npt
 from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
+from ..discovery.binary import masked_crc
 from ..errors import ProfileError
 from ..protos.checkpoint_pb2 import CheckpointEntry, CheckpointHeader, CheckpointState
-from .sorted_table import MAGIC, checksum, read_table
+from .sorted_table import MAGIC, read_table
 
 Tensor = npt.NDArray[Any]
 
@@ -79,7 +80,7 @@ class Checkpoint:
                 raise ValueError(f"it ends before {name!r} does")
             file.seek(entry.offset)
             data = file.read(entry.size)
-            if checksum(data) != entry.crc32c:
+            if masked_crc(data) != entry.crc32c.to_bytes(4, "little"):
                 raise ValueError(f"{name!r} fails its checksum")
         stored = dtype.newbyteorder(">" if self._header.big_endian else "<")
         return np.frombuffer(data, stored).astype(dtype, copy=False).reshape(shape)

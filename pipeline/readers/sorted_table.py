@@ -4,20 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import google_crc32c
 import pyarrow as pa
+
+from ..discovery.binary import masked_crc
 
 MAGIC = (0xDB4775248B80FB57).to_bytes(8, "little")  # the last bytes of a table
 
 _FOOTER_BYTES = 48
 _PLAIN, _SNAPPY = 0, 1
 _MAX_SNAPPY_RATIO = 32  # three bytes stand for at most 64
-
-
-def checksum(data: bytes) -> int:
-    """CRC-32C, masked as tables and checkpoints store it."""
-    crc: int = google_crc32c.value(data)
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
 def read_table(data: bytes) -> dict[bytes, bytes]:
@@ -32,7 +27,7 @@ def read_table(data: bytes) -> dict[bytes, bytes]:
 def _block(data: bytes, offset: int, size: int) -> bytes:
     """A block is followed by a byte that names its compression, and by the checksum of both."""
     end = offset + size + 1
-    if end + 4 > len(data) or checksum(data[offset:end]) != int.from_bytes(data[end : end + 4], "little"):
+    if masked_crc(data[offset:end]) != data[end : end + 4]:
         raise ValueError("a block fails its checksum")
     block, compression = data[offset : end - 1], data[end - 1]
     if compression == _PLAIN:

@@ -4,7 +4,6 @@ import pytest
 from tests.support.checkpoints import table, write_checkpoint
 from tfprof_etl.errors import ProfileError
 from tfprof_etl.readers.checkpoint import Checkpoint
-from tfprof_etl.readers.sorted_table import checksum
 
 TENSORS = {
     "dense/kernel": np.arange(6, dtype="float32").reshape(2, 3),
@@ -26,10 +25,6 @@ def test_tensors_come_back(tmp_path, how):
     for name, values in TENSORS.items():
         np.testing.assert_array_equal(checkpoint.tensor(name), values, strict=True)
     assert checkpoint.tensor("absent") is None
-
-
-def test_the_checksum_is_a_masked_crc32c():
-    assert checksum(b"123456789") == (0x2507C60D + 0xA282EAD8) % 2**32  # 0xE3069283, turned by 15 bits
 
 
 def test_bfloat16_widens_and_text_is_none(tmp_path):

@@ -2,8 +2,9 @@
 
 import pyarrow as pa
 
+from tfprof_etl.discovery.binary import masked_crc
 from tfprof_etl.protos.checkpoint_pb2 import CheckpointEntry, CheckpointHeader
-from tfprof_etl.readers.sorted_table import MAGIC, checksum
+from tfprof_etl.readers.sorted_table import MAGIC
 
 DTYPES = {"float32": 1, "float64": 2, "int32": 3, "int64": 9, "bool": 10, "float16": 19}
 
@@ -23,7 +24,7 @@ def table(items, snappy=False):
         block += bytes(4) + (1).to_bytes(4, "little")
         block = pa.compress(block, "snappy", asbytes=True) + b"\1" if snappy else block + b"\0"
         handle = varint(len(out)) + varint(len(block) - 1)
-        out.extend(block + checksum(block).to_bytes(4, "little"))
+        out.extend(block + masked_crc(block))
         return handle
 
     index = [(key, add_block([(key, value)])) for key, value in sorted(items.items())]
@@ -44,7 +45,7 @@ def write_checkpoint(prefix, tensors, *, shards=1, snappy=False, big_endian=Fals
             "shard_id": shard,
             "offset": len(files[shard]),
             "size": len(data),
-            "crc32c": checksum(data),
+            "crc32c": int.from_bytes(masked_crc(data), "little"),
         }
         key = name if isinstance(name, bytes) else name.encode()
         items[key] = CheckpointEntry(**fields | (changes or {}).get(name, {})).SerializeToString()
