@@ -1,0 +1,114 @@
+"""Reads the `*.xplane.pb` files of TensorFlow 2, Keras and JAX. docs/xplane.md gives the rules.
+
+`space` decodes a file to columns. `host` and `accelerators` find the ops among its events, `steps` their steps
+and `memory` their allocations; `capture` puts these together for one host, and this module joins the hosts.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from ... import schema
+from ...discovery.files import InputFile
+from ...errors import ProfileError
+from ..profile import CALLS, Profile, make_table
+from ..wire import Integers, nullable
+from .arrays import ABSENT, pick
+from .capture import Capture, Columns, labels, read_capture
+from .graph import Graph
+from .numbering import number_steps
+from .space import Space
+from .steps import Steps
+
+_SUFFIX = re.compile(r"(\.xplane)?(\.pb)?(\.gz)?$")
+_NO_STEPS = Steps(*np.zeros((3, 0), np.int64))
+_NO_OPS = "The capture holds no ops. Record while the model runs, with a host tracer level of 2 or more."
+
+
+def read(files: Sequence[InputFile]) -> Profile:
+    """The run in the files of one capture, one for each host."""
+    graph = Graph()
+    hosts, notes = _read_hosts(files, graph)
+    node_id, nodes, edges, stack_frames = graph.tables()
+
+    captures = list(hosts.values())
+    origin = min((c.origin_ns for c in captures if c.origin_ns is not None), default=None)
+    shifts = [0 if origin is None or c.origin_ns is None else c.origin_ns - origin for c in captures]
+    numbers, steps, step_notes = number_steps([c.steps or _NO_STEPS for c in captures], shifts)
+    if not steps.num_rows:
+        numbers = [np.zeros(1, np.int64)] * len(captures)
+    else:
+        # A host that marks no steps while others do has all its events outside them.
+        numbers = [number if len(number) else np.full(1, ABSENT) for number in numbers]
+
+    def table(target: schema.Table) -> pa.Table:
+        parts = [
+            make_table(target, **_settle(getattr(capture, target.name), host, node_id, number, shift))
+            for (host, capture), number, shift in zip(hosts.items(), numbers, shifts, strict=True)
+        ]
+        return pa.concat_tables(parts).unify_dictionaries().combine_chunks()
+
+    executions, memory = table(schema.EXECUTIONS), table(schema.MEMORY)
+    recorded = {*schema.TIME_FIGURES, "run_count"}
+    if memory.num_rows:
+        recorded.update(schema.BYTE_FIGURES)
+    if executions["float_ops"].null_count < executions.num_rows:
+        recorded.add("float_ops")
+    devices = [row | {"host": host} for host, capture in hosts.items() for row in capture.devices]
+    return Profile(
+        "xplane",
+        nodes,
+        recorded,
+        edges=edges,
+        stack_frames=stack_frames,
+        calls=table(CALLS),
+        executions=executions,
+        memory=memory,
+        allocations=table(schema.ALLOCATIONS),
+        steps=steps,
+        devices=pa.Table.from_pylist(devices, schema.arrow_schema(schema.DEVICES, with_owner=False)),
+        origin_ns=origin,
+        device_models=sorted({model for capture in captures for model in capture.device_models}),
+        notes=notes + step_notes + ([] if executions.num_rows else [_NO_OPS]),
+    )
+
+
+def _read_hosts(files: Sequence[InputFile], graph: Graph) -> tuple[dict[str, Capture], list[str]]:
+    """Each file's capture under its host's name, and notes."""
+    hosts: dict[str, Capture] = {}
+    seen: dict[bytes, InputFile] = {}
+    notes = []
+    for file in sorted(files, key=lambda file: file.path):
+        if ".riegeli" in file.name:
+            raise ProfileError(file.path, "Riegeli containers are not read; record it as .xplane.pb")
+        content = file.read()
+        first = seen.setdefault(xxhash.xxh3_128_digest(content), file)
+        if first is not file:
+            notes.append(f"{file.name} is a copy of {first.name} and counts once.")
+            continue
+        space = Space(content, file.path)
+        del content
+        capture = read_capture(space, graph)
+        del space
+        # Several processes of one machine share a host name, and differ in their files' names.
+        names = (capture.hostname, _SUFFIX.sub("", file.name), file.name, file.path)
+        host = next(name for name in names if name and name not in hosts)
+        hosts[host] = capture
+        notes += [f"{host}: {note}" if len(files) > 1 else note for note in dict.fromkeys(capture.notes)]
+    return hosts, notes
+
+
+def _settle(columns: Columns, host: str, node_id: Integers, numbers: Integers, shift_ns: int) -> Columns:
+    """One host's columns in the run's terms."""
+    node, step = pick(node_id, columns["node_id"]), pick(numbers, columns["step"], ABSENT)
+    times = {name: columns[name] + shift_ns for name in ("start_ns", "time_ns") if name in columns}
+    return columns | times | {
+        "node_id": nullable(node, node < 0),
+        "step": nullable(step, step == ABSENT),
+        "host": labels([host], np.zeros(len(node), np.int64)),
+    }  # fmt: skip

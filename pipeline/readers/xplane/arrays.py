@@ -1,0 +1,76 @@
+"""Grouping and joining of whole-number columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+from ..wire import Integers, integers
+
+Mask = npt.NDArray[np.bool_]
+
+# A number that the file does not give. Ids use all 64 bits, so -1 and 0 are both taken.
+ABSENT = np.iinfo(np.int64).min
+
+
+def joined(parts: Sequence[Integers]) -> Integers:
+    """The parts end to end. There may be none."""
+    return np.concatenate([np.zeros(0, np.int64), *parts])
+
+
+def pick(values: Integers, places: Integers, missing: int = -1) -> Integers:
+    """`values[places]`, with `missing` where a place is -1."""
+    return np.append(values, missing)[places]
+
+
+def distinct(*columns: Integers) -> tuple[Integers, Integers]:
+    """Numbers the distinct rows as they first appear. Returns each row's number and each number's first row."""
+    codes = _codes(columns[0])
+    for column in columns[1:]:
+        codes = _codes(codes * len(column) + _codes(column))
+    return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+
+
+def _codes(column: Integers) -> Integers:
+    return integers(pa.array(column, pa.int64()).dictionary_encode().indices)
+
+
+def latest(keys: Sequence[Integers], times: Integers, wanted: Sequence[Integers], at: Integers) -> Integers:
+    """For each row of `wanted`, the last row of `keys` that equals it and is no later than `at`; or -1."""
+    count = len(times)
+    key, _ = distinct(*(np.concatenate(pair) for pair in zip(keys, wanted, strict=True)))
+    order = np.lexsort((np.concatenate([times, at]), key))
+    offered = order < count
+    before = np.maximum.accumulate(np.where(offered, np.arange(len(order)), -1))[~offered]
+    asking, found = order[~offered], pick(order, before)
+    result = np.empty(len(at), np.int64)
+    result[asking - count] = np.where(key[found] == key[asking], found, -1)
+    return result
+
+
+def follow(pointers: Integers) -> Integers:
+    """Where each row's chain of pointers ends. A row that points at itself is an end."""
+    for _ in range(len(pointers).bit_length()):  # each round doubles the reach, and a cycle cannot hold it up
+        further = pointers[pointers]
+        if np.array_equal(further, pointers):
+            break
+        pointers = further
+    return pointers
+
+
+def sums(groups: Integers, values: Integers, count: int) -> Integers:
+    """The exact sum of `values` in each of `count` groups."""
+    totals = np.zeros(count, np.int64)
+    np.add.at(totals, groups, values)
+    return totals
+
+
+def bounds(groups: Integers, start: Integers, end: Integers, count: int) -> tuple[Integers, Integers]:
+    """The first start and the last end in each of `count` groups."""
+    first, last = np.full(count, np.iinfo(np.int64).max), np.full(count, ABSENT)
+    np.minimum.at(first, groups, start)
+    np.maximum.at(last, groups, end)
+    return first, last

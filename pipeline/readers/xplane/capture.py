@@ -1,0 +1,121 @@
+"""One host's file as columns of the run's tables, before the hosts agree on nodes, steps and the clock."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..wire import Integers, nullable
+from .accelerators import gpu_work, tpu_work
+from .arrays import ABSENT, joined, pick
+from .counts import call_counts
+from .devices import device_times
+from .graph import Graph
+from .host import host_work
+from .memory import memory_events, memory_rows, use_by_ops
+from .space import HOST_DEVICE, Space
+from .steps import Steps, assign_steps
+from .work import Work, combine
+
+# `node_id` is a number in the `Graph` and `step` a place in the host's `Steps`, each -1 for none.
+Columns = dict[str, Any]
+
+
+@dataclass
+class Capture:
+    hostname: str
+    origin_ns: int | None
+    steps: Steps | None
+    executions: Columns
+    calls: Columns
+    memory: Columns
+    allocations: Columns
+    devices: list[dict[str, Any]]
+    device_models: set[str]
+    notes: list[str]
+
+
+def read_capture(space: Space, graph: Graph) -> Capture:
+    """Adds the file's nodes to `graph`, and returns the rest."""
+    on_host = host_work(space)
+    work = combine([on_host, gpu_work(space), tpu_work(space)])
+    in_memory = memory_rows(space)
+    steps, step = assign_steps(space, joined([on_host.row, in_memory]))
+
+    site_node = graph.add_sites(work.sites)
+    executions = _executions(space, work, site_node, step)
+    device = executions["device"]
+    for place, name in enumerate(device.dictionary.to_pylist()):
+        graph.place(executions["node_id"][device.indices.to_numpy() == place], name)
+    calls = {name: executions[name] for name in ("node_id", "step", "device")}
+    calls["run_count"] = call_counts(space, work, site_node, executions["step"] if steps else None)
+
+    memory, allocations = _memory(space, in_memory, graph, on_host.row, site_node[on_host.site], step)
+    return Capture(
+        space.hostname,
+        space.origin_ns,
+        steps,
+        executions,
+        calls,
+        memory,
+        allocations,
+        device_times(space, work),
+        space.device_models,
+        space.notes + _missing_programs(work),
+    )
+
+
+def _executions(space: Space, work: Work, site_node: Integers, step: Integers) -> Columns:
+    rows, lane = work.row, space.lane[work.row]
+    columns = {
+        "node_id": site_node[work.site],
+        "step": step[rows],
+        "device": labels([lane.device for lane in space.lanes], lane),
+        "lane": labels([lane.name for lane in space.lanes], lane),
+        "accelerator": np.array([lane.device != HOST_DEVICE for lane in space.lanes], bool)[lane],
+        "start_ns": space.start[rows] // 1000,
+        "duration_ps": space.end[rows] - space.start[rows],
+        "nested_ps": work.nested,
+        "kernel": labels([site.kernel for site in work.sites], work.site),
+    }
+    for column, stat in (("float_ops", "flops"), ("bytes_accessed", "bytes_accessed")):
+        each = space.stat(stat, rows)
+        if (each >= 0).any():
+            columns[column] = nullable(each * np.maximum(space.occurrences[rows], 1), each < 0)
+    return columns
+
+
+def _memory(
+    space: Space, rows: Integers, graph: Graph, call_rows: Integers, call_nodes: Integers, step: Integers
+) -> tuple[Columns, Columns]:
+    events = memory_events(space, rows)
+    node = pick(graph.add_ops(events.ops), events.op)
+    in_use = space.stat("bytes_allocated", rows)
+    shared = {
+        "node_id": node,
+        "step": step[rows],
+        "device": labels([allocator.device for allocator in events.allocators], events.allocator),
+        "time_ns": space.start[rows] // 1000,
+        "bytes_in_use": nullable(in_use, in_use < 0),
+    }
+    allocations = shared | {
+        "allocator": labels([allocator.name for allocator in events.allocators], events.allocator),
+        "bytes": nullable(np.where(events.is_allocation, events.size, -events.size), events.size == ABSENT),
+    }
+    chosen, figures = use_by_ops(space, events, node, call_rows, call_nodes)
+    return {name: column.take(chosen) for name, column in shared.items()} | figures, allocations
+
+
+def _missing_programs(work: Work) -> list[str]:
+    missing = {site.part for site in work.sites if site.lacks_program}
+    note = f"The file lacks the program of {len(missing)} XLA instructions, so their ops may be unknown."
+    return [note] if missing else []
+
+
+def labels(names: Sequence[str | None], places: Integers) -> pa.Array:
+    """`names[places]` as a dictionary array."""
+    return pa.array(names, pa.string()).dictionary_encode().take(places)

@@ -1,0 +1,91 @@
+"""The ops among the events of a host's threads, and their self time."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from ..wire import Integers
+from .arrays import ABSENT, latest, pick
+from .names import UNKNOWN_TYPE, Op, origin_op, split_op
+from .space import Role, Space
+from .spans import covered, nested_time, parents
+from .work import Evidence, Site, Work, combine, compiled_work, describe
+
+ALLOCATION, RELEASE = "MemoryAllocation", "MemoryDeallocation"
+
+# The types of the ops that run a whole compiled function.
+_RUNS_PROGRAM = re.compile(r"_XlaRun|XlaLaunch(V2)?|__(inference|forward|backward)_.*")
+
+
+def host_work(space: Space) -> Work:
+    texts = space.texts
+    rows = space.rows(Role.THREAD)
+    rows = rows[~np.isin(space.name[rows], [texts.find(ALLOCATION), texts.find(RELEASE)])]
+    # A launch bears the stats of its kernel, but is not the instruction's own work.
+    is_compiled = (space.stat("hlo_op", rows) > 0) & (space.stat("correlation_id", rows) == ABSENT)
+    is_stage = space.stat("_ipl_stage_id", rows) != ABSENT
+    plain = rows[~is_compiled & ~is_stage]
+
+    named = _named_ops(space, plain)
+    work = combine([
+        named,
+        _eager_ops(space, plain, named),
+        _launches(space, np.setdiff1d(plain[space.stat("tf_op", plain) > 0], named.row, assume_unique=True)),
+        _input_stages(space, rows[is_stage & ~is_compiled]),
+        compiled_work(space, rows[is_compiled]),
+    ])  # fmt: skip
+    start, end = space.start[work.row], space.end[work.row]
+    work.nested = nested_time(parents(space.lane[work.row], start, end), end - start)
+
+    # A compiled function waits while other threads run its instructions, and that time is theirs.
+    callers = work.where(lambda site: site.kernel is None and _RUNS_PROGRAM.fullmatch(site.op.type))
+    if len(callers):
+        compiled = rows[is_compiled]
+        waited = covered(space.start[compiled], space.end[compiled], start[callers], end[callers])
+        work.nested[callers] = np.maximum(work.nested[callers], waited)
+    return work
+
+
+def _named_ops(space: Space, rows: Integers) -> Work:
+    """Events called `name:type`."""
+
+    def site(name: int, shape: int) -> Site | None:
+        op = split_op(space.texts[name])
+        return Site(op, inputs=space.texts[shape]) if op else None
+
+    return describe(rows, [space.name[rows], space.stat("shape", rows)], site)
+
+
+def _eager_ops(space: Space, rows: Integers, named: Work) -> Work:
+    """Ops run one by one from Python. They have a type and no name."""
+    texts = space.texts
+    rows = rows[space.name[rows] == texts.find("EagerExecute")]
+    kind = space.stat("eager_op", rows)
+    is_op = (kind > 0) & (space.stat("is_func", rows) == 0)
+    rows, kind = rows[is_op], kind[is_op]
+
+    # Some releases also log the op itself, as `MatMul:MatMul`, while its EagerExecute is open.
+    own = np.array([texts.find(s.op.type) if s.op.name == s.op.type else -1 for s in named.sites], np.int64)
+    twins = np.flatnonzero(own[named.site] > 0)
+    began = space.start[named.row[twins]]
+    twin = latest([own[named.site[twins]]], began, [kind], space.end[rows])
+    alone = pick(began, twin, ABSENT) < space.start[rows]
+    return describe(rows[alone], [kind[alone]], lambda text: Site(Op(texts[text], texts[text])))
+
+
+def _launches(space: Space, rows: Integers) -> Work:
+    """Events that work for an op and say so, such as calls of the GPU's driver."""
+    return describe(
+        rows, [space.stat("tf_op", rows)], lambda text: Site(origin_op(space.texts[text]), Evidence.LAUNCH)
+    )
+
+
+def _input_stages(space: Space, rows: Integers) -> Work:
+    """The stages of a Grain input pipeline."""
+
+    def site(name: int, category: int) -> Site | None:
+        return Site(Op(space.texts[name], space.texts[category] or UNKNOWN_TYPE)) if name else None
+
+    return describe(rows, [space.name[rows], space.stat("_ipl_stage_cat", rows)], site)

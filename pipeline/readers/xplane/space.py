@@ -1,0 +1,223 @@
+"""One file's XSpace as columns: every event of the lines that matter, in one table."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+import numpy as np
+import pyarrow as pa
+
+from ...errors import ProfileError
+from ...protos import xplane_pb2
+from ..wire import Integers, decode, integers, lengths
+from .arrays import ABSENT, joined, pick
+from .hlo import Programs
+from .stats import TEXTS, StatNames, Stats, Texts, as_text, places
+
+HOST_DEVICE = "/device:cpu:0"
+
+_BATCH_EVENTS = 1 << 15
+_ACCELERATOR = re.compile(r"/device:(GPU|TPU):[0-9]+")
+# The profiler's own summaries of a plane. They repeat its events' time.
+_DERIVED_IDS = range(0xDEADBEEF, 0xDEADBEEF + 390)
+_DERIVED_NAMES = {
+    "Steps", "XLA Modules", "XLA Ops", "Source code", "Launch Stats",
+    "TensorFlow Ops", "TensorFlow Name Scope", "Framework Ops", "Framework Name Scope",
+}  # fmt: skip
+# A line's clock counts from the capture's start or, if it shows more than this, from 1970.
+_WALL_CLOCK_NS = 10**17
+# Bounds that keep sums and differences of times within 64 bits: 13 days and 3 days.
+_FARTHEST_PS = 2**60
+_LONGEST_PS = 2**58
+
+
+class Role(IntEnum):
+    """What the events of a line are."""
+
+    THREAD = auto()
+    GPU_STREAM = auto()
+    TPU_OPS = auto()
+    TPU_FRAMEWORK_OPS = auto()
+    TPU_MODULES = auto()
+    TPU_STEPS = auto()
+
+
+_TPU_LINES = {
+    "XLA Ops": Role.TPU_OPS,
+    "Framework Ops": Role.TPU_FRAMEWORK_OPS,
+    "XLA Modules": Role.TPU_MODULES,
+    "Steps": Role.TPU_STEPS,
+}
+
+
+@dataclass(frozen=True)
+class Lane:
+    name: str
+    device: str
+    role: Role
+    timestamp_ns: int
+    event_count: int
+
+
+class Space:
+    """Each array has one item for each event. Times are picoseconds from `origin_ns`."""
+
+    def __init__(self, content: bytes, path: str) -> None:
+        self.path = path
+        self.texts = Texts()
+        self.programs = Programs(path)
+        self.lanes: list[Lane] = []
+        self.device_models: set[str] = set()
+        self.origin_ns: int | None = None
+        self._event_stats, self._metadata_stats = Stats(), Stats()
+        self._events: dict[str, list[Integers]] = {
+            name: [] for name in ("metadata", "offset_ps", "duration_ps", "num_occurrences")
+        }
+        self._metadata: dict[str, list[Integers]] = {"name": [], "display_name": []}
+        self._has_events = False
+
+        root = decode(xplane_pb2.XSpace, [content], path)
+        planes = root.column("planes").flatten()
+        hosts, errors, warnings = (
+            [as_text(text).strip() for text in root.column(name).flatten().to_pylist()]
+            for name in ("hostnames", "errors", "warnings")
+        )
+        self.hostname = next(iter(hosts), "")
+        self.notes = [f"The profiler reported an error: {text}" for text in errors]
+        self.notes += [f"The profiler warned: {text}" for text in warnings]
+        for place in range(len(planes)):
+            self._add_plane(decode(xplane_pb2.XPlane, planes.slice(place, 1), path))
+        if not self._has_events:
+            said = f" (the profiler said: {'; '.join(errors + warnings)})" if errors or warnings else ""
+            raise ProfileError(path, f"it holds no events, so the capture failed{said}; record it again")
+
+        counts = [lane.event_count for lane in self.lanes]
+        self.lane = np.repeat(np.arange(len(self.lanes)), counts)
+        self.metadata = joined(self._events.pop("metadata"))
+        self.occurrences = np.clip(joined(self._events.pop("num_occurrences")), 0, 2**31)
+        self.name = pick(joined(self._metadata["name"]), self.metadata, 0)
+        self.start, self.end = self._times()
+        if unnamed := int((self.metadata < 0).sum()):
+            self.notes.append(f"{unnamed} events refer to names that the file lacks.")
+
+    def rows(self, *roles: Role) -> Integers:
+        """The events on the lines of these roles."""
+        return np.flatnonzero(np.array([lane.role in roles for lane in self.lanes], bool)[self.lane])
+
+    def stat(self, name: str, rows: Integers) -> Integers:
+        """A stat of these events, or else of their metadata. Where missing: `ABSENT`, or 0 for a text."""
+        missing = 0 if name in TEXTS else ABSENT
+        if self._metadata_stats.has(name):
+            shared = np.full(sum(map(len, self._metadata["name"])), missing)
+            column = pick(self._metadata_stats.write(name, shared), self.metadata, missing)
+        elif self._event_stats.has(name):
+            column = np.full(len(self.lane), missing)
+        else:
+            return np.full(len(rows), missing)
+        return self._event_stats.write(name, column)[rows]
+
+    def display_name(self, rows: Integers) -> Integers:
+        return pick(joined(self._metadata["display_name"]), self.metadata[rows], 0)
+
+    def _add_plane(self, plane: pa.RecordBatch) -> None:
+        name = as_text(plane.column("name")[0].as_py())
+        lines, entries = plane.column("lines").flatten(), plane.column("event_metadata").flatten()
+        stat_names = StatNames(plane.column("stat_metadata").flatten(), self.texts)
+        facts = stat_names.plain(plane.column("stats").flatten())
+        has_events = bool(lengths(lines.field("events")).any())
+        self._has_events |= has_events
+
+        if name == "Task Environment":
+            began = facts.get("profile_start_time")
+            self.origin_ns = began if isinstance(began, int) and began > 0 else None
+        elif name.startswith("/host:metadata"):
+            for entry in entries.field("value"):
+                self.programs.add(as_text(entry["name"].as_py()), stat_names.plain(entry["stats"].values))
+        elif name.startswith("/host:CPU"):
+            self._add_lines(lines, entries, stat_names, "CPU", HOST_DEVICE)
+        elif accelerator := _ACCELERATOR.match(name) if "SparseCore" not in name else None:
+            self._add_lines(lines, entries, stat_names, accelerator[1], accelerator[0].lower())
+            if model := _model(facts):
+                self.device_models.add(model)
+        elif name.startswith("/device:") and has_events:
+            self.notes.append(f"The events of {name} are not counted.")
+
+    def _add_lines(
+        self, lines: pa.Array, entries: pa.Array, names: StatNames, kind: str, device: str
+    ) -> None:
+        ids, metadata = integers(entries.field("key")), entries.field("value")
+        first_metadata = sum(map(len, self._metadata["name"]))
+        self._metadata_stats.add(metadata.field("stats"), first_metadata, names)
+        for field, parts in self._metadata.items():
+            parts.append(self.texts.add(metadata.field(field)))
+
+        row = sum(lane.event_count for lane in self.lanes)
+        chosen = []
+        for line in lines:
+            number, name, events = line["id"].as_py(), as_text(line["name"].as_py()), line["events"].values
+            if len(events) and (role := _role(kind, number, name)):
+                name = as_text(line["display_name"].as_py()) or name or str(number)
+                self.lanes.append(Lane(name, device, role, line["timestamp_ns"].as_py(), len(events)))
+                chosen.append(events)
+
+        payloads = pa.chunked_array(chosen, lines.type.field("events").type.value_type)
+        for offset in range(0, len(payloads), _BATCH_EVENTS):
+            batch = pa.concat_arrays(payloads.slice(offset, _BATCH_EVENTS).chunks)
+            events = decode(xplane_pb2.XEvent, batch, self.path)
+            found = places(ids, integers(events.column("metadata_id")))
+            self._events["metadata"].append(np.where(found < 0, -1, found + first_metadata))
+            for field in ("offset_ps", "duration_ps", "num_occurrences"):
+                self._events[field].append(integers(events.column(field)))
+            self._event_stats.add(events.column("stats"), row + offset, names)
+
+    def _times(self) -> tuple[Integers, Integers]:
+        clocks = [lane.timestamp_ns for lane in self.lanes]
+        if self.origin_ns is None:
+            self.origin_ns = min((clock for clock in clocks if clock > _WALL_CLOCK_NS), default=None)
+        clocks = [clock - (self.origin_ns or 0) if clock > _WALL_CLOCK_NS else clock for clock in clocks]
+        base = np.array([max(-_FARTHEST_PS, min(1000 * clock, _FARTHEST_PS)) for clock in clocks], np.int64)
+        offset, duration = joined(self._events.pop("offset_ps")), joined(self._events.pop("duration_ps"))
+        start = base[self.lane] + np.clip(offset, -_FARTHEST_PS, _FARTHEST_PS)
+
+        # A TPU op's length is exact on the device's own clock. Steps and modules keep to the host's.
+        rows = self.rows(Role.TPU_OPS, Role.TPU_FRAMEWORK_OPS)
+        own_start, own_duration = self.stat("device_offset_ps", rows), self.stat("device_duration_ps", rows)
+        timed = (own_start != ABSENT) & (own_duration != ABSENT)
+        duration[rows[timed]] = own_duration[timed]
+        self.device_start = start.copy() if timed.any() else start
+        self.device_start[rows[timed]] = np.clip(own_start[timed], -_FARTHEST_PS, _FARTHEST_PS)
+
+        impossible = (duration < 0) | (duration > _LONGEST_PS)
+        if impossible.any():
+            self.notes.append(
+                f"{impossible.sum()} events have a length that cannot be true; they count as 0."
+            )
+            duration[impossible] = 0
+        if duration.sum(dtype=np.float64) >= 2.0**63:
+            raise ProfileError(self.path, "it is damaged (its times are too large to add up)")
+        return start, start + duration
+
+
+def _role(kind: str, line_id: int, name: str) -> Role | None:
+    derived = line_id & 0xFFFFFFFF in _DERIVED_IDS
+    if kind == "TPU":
+        role = _TPU_LINES.get(name)
+        return None if derived and role is Role.TPU_FRAMEWORK_OPS else role
+    if kind == "GPU":
+        return None if derived or name in _DERIVED_NAMES else Role.GPU_STREAM
+    return None if derived else Role.THREAD
+
+
+def _model(facts: dict[str, bytes | int]) -> str:
+    """The make of a device. Most GPU captures have no name for it, only its properties."""
+    for key in ("device_type_string", "gpu_device_name"):
+        if isinstance(name := facts.get(key), bytes):
+            return as_text(name)
+    if "compute_cap_major" not in facts:
+        return ""
+    vendor = facts.get("device_vendor")
+    maker = f"{as_text(vendor)} " if isinstance(vendor, bytes) else ""
+    capability = f"{facts['compute_cap_major']!r}.{facts.get('compute_cap_minor', 0)!r}"
+    return f"{maker}GPU (compute capability {capability}, {facts.get('core_count', 0)!r} cores)"

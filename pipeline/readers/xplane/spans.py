@@ -1,0 +1,72 @@
+"""Spans of time: which lies in which, and how much time they cover."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..wire import Integers
+from .arrays import pick, sums
+
+
+def parents(lane: Integers, start: Integers, end: Integers) -> Integers:
+    """For each span, the innermost one on its lane that holds all of it; or -1.
+
+    Of two equal spans the earlier row holds the later.
+    """
+    order = np.lexsort((-end, start, lane))
+    found = pick(order, _previous_at_least(end[order]))
+    result = np.empty(len(order), np.int64)
+    result[order] = np.where(lane[found] == lane[order], found, -1)
+    return result
+
+
+def nested_time(parent: Integers, duration: Integers) -> Integers:
+    """How much of each span its children take. Children that overlap never take more than there is."""
+    inner = parent >= 0
+    return np.minimum(sums(parent[inner], duration[inner], len(parent)), duration)
+
+
+def _previous_at_least(values: Integers) -> Integers:
+    """For each value, the nearest place before it that holds as much or more; or -1.
+
+    It climbs a tree of maxima until a block to the left is large enough, then descends into that block. So
+    the cost is the logarithm of the distance, however deep the nesting is.
+    """
+    levels = [values]
+    while len(levels[-1]) > 1:
+        below = levels[-1]
+        levels.append(np.maximum(below[:-1:2], below[1::2]))
+
+    result = np.full(len(values), -1)
+    waiting = np.arange(len(values))
+    for height, maxima in enumerate(levels):
+        own = waiting >> height
+        hit = (own & 1 == 1) & (maxima[own - 1] >= values[waiting])
+        rows, block = waiting[hit], own[hit] - 1
+        least = values[rows]
+        for below in reversed(levels[:height]):
+            block = 2 * block + 1
+            block -= below[block] < least
+        result[rows] = block
+        waiting = waiting[~hit]
+    return result
+
+
+def holder(start: Integers, end: Integers, times: Integers) -> Integers:
+    """For each time, the span that began last before it, if that has not ended yet; or -1."""
+    order = np.argsort(start, kind="stable")
+    found = pick(order, np.searchsorted(start[order], times, side="right") - 1)
+    return np.where(times < pick(end, found), found, -1)
+
+
+def covered(start: Integers, end: Integers, since: Integers, until: Integers) -> Integers:
+    """For each period from `since` to `until`, the time in it during which any of the spans was open."""
+    order = np.argsort(start, kind="stable")
+    start, reach = start[order], np.maximum.accumulate(end[order])
+    total = np.cumsum(reach - np.maximum(start, np.concatenate([start[:1], reach[:-1]])))
+
+    def before(times: Integers) -> Integers:
+        last = np.searchsorted(start, times, side="right") - 1
+        return np.where(last < 0, 0, pick(total, last) - np.maximum(pick(reach, last) - times, 0))
+
+    return before(until) - before(since)

@@ -1,0 +1,137 @@
+"""The named values, called stats, that events and their metadata carry."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import numpy as np
+import pyarrow as pa
+
+from ..wire import Integers, explode, integers, lookup
+from .arrays import ABSENT, Mask, pick
+
+# The stats that are read. All others are dropped as each batch of events is decoded.
+NUMBERS = (
+    "_c", "_ct", "_p", "_pt", "_r", "step_num", "group_id", "correlation_id", "is_func", "_ipl_stage_id",
+    "program_id", "symbol_id", "flops", "bytes_accessed", "device_offset_ps", "device_duration_ps",
+    "addr", "requested_bytes", "allocation_bytes", "bytes_allocated", "index_on_host",
+)  # fmt: skip
+TEXTS = (
+    "tf_op", "level 0", "annotation", "name", "hlo_op", "hlo_module", "eager_op", "_ipl_stage_cat",
+    "step_name", "shape", "shape_with_layout", "source", "source_stack", "allocator_name", "region_type",
+)  # fmt: skip
+_WANTED = {name: place for place, name in enumerate(NUMBERS + TEXTS)}
+
+
+def as_text(value: bytes | None) -> str:
+    return (value or b"").decode(errors="replace")
+
+
+class Texts:
+    """Every text of one file, each with a number. The empty text is 0."""
+
+    def __init__(self) -> None:
+        self._numbers = {"": 0}
+        self._texts = [""]
+
+    def __getitem__(self, number: int) -> str:
+        return self._texts[number]
+
+    def find(self, text: str) -> int:
+        """The text's number, or -1."""
+        return self._numbers.get(text, -1)
+
+    def add(self, values: pa.Array) -> Integers:
+        """The number of each value of a binary array."""
+        encoded = values.fill_null(b"").dictionary_encode()
+        numbers = [self._add(as_text(value)) for value in encoded.dictionary.to_pylist()]
+        return np.array(numbers, np.int64)[integers(encoded.indices)]
+
+    def _add(self, text: str) -> int:
+        number = self._numbers.setdefault(text, len(self._texts))
+        if number == len(self._texts):
+            self._texts.append(text)
+        return number
+
+
+class StatNames:
+    """One plane's names of stats. They double as the values of stats that refer to them."""
+
+    def __init__(self, entries: pa.Array, texts: Texts) -> None:
+        self.texts = texts
+        self._ids = integers(entries.field("key"))
+        self._names = texts.add(entries.field("value").field("name"))
+        self._wanted = np.array([_WANTED.get(texts[name], -1) for name in self._names.tolist()], np.int64)
+
+    def names(self, ids: Integers) -> Integers:
+        return pick(self._names, places(self._ids, ids), 0)
+
+    def wanted(self, ids: Integers) -> Integers:
+        return pick(self._wanted, places(self._ids, ids))
+
+    def plain(self, stats: pa.Array) -> dict[str, bytes | int]:
+        """A few stats as Python values: bytes for text, else a whole number."""
+        names = self.names(integers(stats.field("metadata_id"))).tolist()
+        referred = self.names(integers(stats.field("ref_value"), null=-1)).tolist()
+        return {
+            self.texts[name]: stat["bytes_value"]
+            or stat["str_value"]
+            or self.texts[text].encode()
+            or stat["uint64_value"]
+            or stat["int64_value"]
+            or 0
+            for name, text, stat in zip(names, referred, stats.to_pylist(), strict=True)
+        }
+
+
+def places(ids: Integers, wanted: Integers) -> Integers:
+    """Like `lookup`, and much faster for the small ids that profilers hand out."""
+    size = int(ids.max(initial=0)) + 1
+    if size > 4 * len(ids) + 1024 or ids.min(initial=0) < 0:
+        return lookup(ids, wanted)
+    table = np.full(size + 1, -1)
+    table[ids] = np.arange(len(ids))
+    return table[np.clip(wanted, -1, size)]
+
+
+class Stats:
+    """The wanted stats of many rows, kept sparse. A text is held as its number in `Texts`."""
+
+    def __init__(self) -> None:
+        self._parts: dict[int, list[tuple[Integers, Integers]]] = defaultdict(list)
+
+    def add(self, lists: pa.Array, first_row: int, names: StatNames) -> None:
+        """Takes in one list of XStats for each row from `first_row` on."""
+        rows, stats = explode(lists)
+        wanted = names.wanted(integers(stats.field("metadata_id")))
+        numbers, is_number = _numbers(stats)
+        for stat in np.flatnonzero(np.bincount(wanted + 1)[1:]).tolist():
+            if stat < len(NUMBERS):
+                chosen = np.flatnonzero((wanted == stat) & is_number)
+                values = numbers[chosen]
+            else:
+                chosen = np.flatnonzero(wanted == stat)
+                values = names.names(integers(stats.field("ref_value").take(chosen), null=-1))
+                values = np.where(values > 0, values, names.texts.add(stats.field("str_value").take(chosen)))
+            self._parts[stat].append((rows[chosen] + first_row, values))
+
+    def has(self, name: str) -> bool:
+        return _WANTED[name] in self._parts
+
+    def write(self, name: str, column: Integers) -> Integers:
+        """Sets the rows of `column` that have the stat, and returns it."""
+        for rows, values in self._parts.get(_WANTED[name], ()):
+            column[rows] = values
+        return column
+
+
+def _numbers(stats: pa.Array) -> tuple[Integers, Mask]:
+    signed, unsigned, real = (stats.field(f"{kind}_value") for kind in ("int64", "uint64", "double"))
+    numbers = integers(signed) | integers(unsigned)
+    if real.null_count < len(real):
+        reals = real.fill_null(0).to_numpy()
+        numbers |= np.where(np.abs(reals) < 2.0**62, reals, 0).astype(np.int64)
+    signed_given, unsigned_given, real_given = (
+        column.is_valid().to_numpy(zero_copy_only=False) for column in (signed, unsigned, real)
+    )
+    return numbers, (signed_given | unsigned_given | real_given) & (numbers != ABSENT)

@@ -1,0 +1,165 @@
+"""Finds one host's steps, and the step of each of its events."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..wire import Integers, lookup
+from .arrays import ABSENT, bounds, distinct, follow, latest, pick
+from .space import Role, Space
+from .spans import holder, parents
+
+_LAST_NUMBER = re.compile(r"(?<![0-9])([0-9]{1,18})$")
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A host's steps. The same number may occur more than once."""
+
+    number: Integers
+    start: Integers  # in picoseconds
+    end: Integers
+
+
+def assign_steps(space: Space, wanted: Integers) -> tuple[Steps | None, Integers]:
+    """The steps, if any are marked, and for each event its place among them or -1.
+
+    Only the events in `wanted`, and those on accelerators, are sure to be placed.
+    """
+    step = np.full(len(space.lane), -1)
+    every = np.arange(len(step))
+    group = space.stat("group_id", every)
+    threads = space.rows(Role.THREAD)
+    steps = _from_markers(space, threads, step) or _from_groups(space, group, step) or _from_tpu(space, step)
+    if steps is None:
+        return None, np.zeros(len(step), np.int64)
+
+    grouped = np.flatnonzero(group != ABSENT)
+    known = grouped[step[grouped] >= 0]
+    _fill(step, grouped, pick(step[known], lookup(group[known], group[grouped])))
+
+    needed = step >= 0
+    needed[wanted] = True
+    for link in ("_p", "_c", "correlation_id"):
+        needed |= space.stat(link, every) != ABSENT
+    threads = threads[needed[threads]]
+    _hand_down(space, threads, step)
+    _fill(step, threads, holder(steps.start, steps.end, space.start[threads]))
+    _place_kernels(space, threads, steps, step)
+    _place_tpu_ops(space, threads, steps, step)
+    return steps, step
+
+
+def _fill(step: Integers, rows: Integers, found: Integers) -> None:
+    """Gives these events a step, unless they have one."""
+    step[rows] = np.where(step[rows] < 0, found, step[rows])
+
+
+def _from_markers(space: Space, threads: Integers, step: Integers) -> Steps | None:
+    """Steps that the program marked. A marker inside another is part of the outer one's step."""
+    rows = threads[(space.stat("_r", threads) != ABSENT) & (space.stat("step_num", threads) != ABSENT)]
+    rows = rows[parents(space.lane[rows], space.start[rows], space.end[rows]) < 0]
+    return _merge(space, rows, space.stat("step_num", rows), step)
+
+
+def _from_tpu(space: Space, step: Integers) -> Steps | None:
+    """Steps that the TPUs marked."""
+    rows = space.rows(Role.TPU_STEPS)
+    number = _numbers(space, rows, space.name[rows])
+    return _merge(space, rows[number != ABSENT], number[number != ABSENT], step)
+
+
+def _merge(space: Space, rows: Integers, number: Integers, step: Integers) -> Steps | None:
+    """Markers that have one number and overlap in time, as those of several threads do, are one step."""
+    if not len(rows):
+        return None
+    order = np.lexsort((space.start[rows], number))
+    rows, number = rows[order], number[order]
+    start, end = space.start[rows], space.end[rows]
+    # Ranks in place of times, so that a running maximum can start afresh with each number.
+    _, rank = np.unique(np.concatenate([start, end]), return_inverse=True)
+    began, ended = rank.reshape(2, -1) + distinct(number)[0] * len(rank)
+    is_first = np.append(True, began[1:] >= np.maximum.accumulate(ended)[:-1])
+    step[rows] = np.cumsum(is_first) - 1
+    return Steps(number[is_first], *bounds(step[rows], start, end, int(is_first.sum())))
+
+
+def _from_groups(space: Space, group: Integers, step: Integers) -> Steps | None:
+    """Steps of a capture whose events the profiler has grouped already. A group's root names its step."""
+    rows = np.flatnonzero(group != ABSENT)
+    if not len(rows):
+        return None
+    step[rows], first = distinct(group[rows])
+    number = group[rows[first]]
+    start, end = bounds(step[rows], space.start[rows], space.end[rows], len(first))
+
+    roots = rows[space.stat("step_name", rows) > 0]
+    named = _numbers(space, roots, space.stat("step_name", roots))
+    number[step[roots[named != ABSENT]]] = named[named != ABSENT]
+    return Steps(number, start, end)
+
+
+def _numbers(space: Space, rows: Integers, names: Integers) -> Integers:
+    """The step numbers of these events: a stat, or else the end of a name like `train 7`."""
+    codes, first = distinct(names)
+    matches = (_LAST_NUMBER.search(space.texts[name]) for name in names[first].tolist())
+    in_name = np.array([int(match[1]) if match else ABSENT for match in matches], np.int64)[codes]
+    given = space.stat("step_num", rows)
+    return np.where(given != ABSENT, given, in_name)
+
+
+def _producers(space: Space, threads: Integers, rows: Integers) -> Integers:
+    """For each of `rows`, the place in `threads` of the event that handed it its work; or -1."""
+    offered, asked = space.stat("_p", threads), space.stat("_c", rows)
+    offers, asks = np.flatnonzero(offered != ABSENT), np.flatnonzero(asked != ABSENT)
+    found = latest(
+        [offered[offers], space.stat("_pt", threads[offers])],
+        space.start[threads[offers]],
+        [asked[asks], space.stat("_ct", rows[asks])],
+        space.end[rows[asks]],
+    )
+    result = np.full(len(rows), -1)
+    result[asks] = pick(offers, found)
+    return result
+
+
+def _hand_down(space: Space, threads: Integers, step: Integers) -> None:
+    """An event takes the step of its producer or, failing that, of the event around it."""
+    itself = np.arange(len(threads))
+    parent = parents(space.lane[threads], space.start[threads], space.end[threads])
+    parent = np.where(parent < 0, itself, parent)
+    producer = _producers(space, threads, threads)
+    linked = np.where(producer < 0, parent, producer)
+    for source in (linked, parent, linked):
+        own = step[threads]
+        step[threads] = own[follow(np.where(own < 0, source, itself))]
+
+
+def _place_kernels(space: Space, threads: Integers, steps: Steps, step: Integers) -> None:
+    """A kernel belongs to the step that launched it, however late it ran."""
+    rows = space.rows(Role.GPU_STREAM)
+    ids = space.stat("correlation_id", threads)
+    launch = lookup(ids[ids != ABSENT], space.stat("correlation_id", rows))
+    by_time = holder(steps.start, steps.end, space.start[rows])
+    _fill(step, rows, np.where(launch < 0, by_time, pick(step[threads[ids != ABSENT]], launch)))
+
+
+def _place_tpu_ops(space: Space, threads: Integers, steps: Steps, step: Integers) -> None:
+    """An op belongs to the step of the device's step or program that it lies in."""
+    rows = space.rows(Role.TPU_OPS, Role.TPU_FRAMEWORK_OPS)
+    if not len(rows):
+        return
+    device = np.unique([lane.device for lane in space.lanes], return_inverse=True)[1][space.lane]
+    settled = np.zeros(len(rows), bool)
+    for role in (Role.TPU_STEPS, Role.TPU_MODULES):
+        outer = space.rows(role)
+        producer = _producers(space, threads, outer)
+        _fill(step, outer, pick(step[threads], producer))
+        found = latest([device[outer]], space.start[outer], [device[rows]], space.start[rows])
+        found[space.start[rows] > pick(space.end[outer], found)] = -1
+        _fill(step, rows, pick(step[outer], found))
+        settled |= pick(producer, found) >= 0
+    _fill(step, rows[~settled], holder(steps.start, steps.end, space.start[rows[~settled]]))

@@ -1,0 +1,100 @@
+"""The form in which host ops, GPU kernels and TPU ops meet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from ..wire import Integers
+from .arrays import distinct, joined, pick
+from .hlo import Instruction
+from .names import UNKNOWN_TYPE, Op, Stack, origin_op
+from .space import Space
+
+
+class Evidence(IntEnum):
+    """How an event shows that its op was called."""
+
+    LAUNCH = 0  # it is part of a call: it bears the op's name as a stat
+    CALL = 1  # it is the call
+    KERNEL = 2  # it is one of the kernels or instructions that a call runs
+
+
+class Site(NamedTuple):
+    """What many events have in common."""
+
+    op: Op
+    evidence: Evidence = Evidence.CALL
+    kernel: str | None = None
+    part: tuple[int, str] = (0, "")  # which part of the op it is: a program's id and a name
+    instruction: Instruction | None = None
+    stack: Stack = ()
+    inputs: str = ""  # shapes, as the file spells them
+    outputs: str = ""
+    lacks_program: bool = False
+
+
+@dataclass
+class Work:
+    """Events that are ops. Each array has one item for each of them."""
+
+    sites: list[Site]
+    site: Integers
+    row: Integers  # in the `Space`
+    nested: Integers  # picoseconds that belong to other ops
+
+    def where(self, test: Callable[[Site], object]) -> Integers:
+        """The events whose site passes the test."""
+        return np.flatnonzero(np.array([bool(test(site)) for site in self.sites], bool)[self.site])
+
+
+def describe(rows: Integers, columns: Sequence[Integers], make: Callable[..., Site | None]) -> Work:
+    """Calls `make` once with each distinct row of `columns`, and keeps the events for which it gives a site."""
+    codes, first = distinct(*columns)
+    made = [make(*values) for values in zip(*(column[first].tolist() for column in columns), strict=True)]
+    is_site = np.array([site is not None for site in made], bool)
+    site = pick(np.where(is_site, np.cumsum(is_site) - 1, -1), codes)
+    kept = site >= 0
+    return Work([site for site in made if site], site[kept], rows[kept], np.zeros(kept.sum(), np.int64))
+
+
+def combine(parts: Sequence[Work]) -> Work:
+    offsets = np.cumsum([0, *(len(part.sites) for part in parts)])
+    return Work(
+        [site for part in parts for site in part.sites],
+        joined([part.site + offset for part, offset in zip(parts, offsets, strict=False)]),
+        joined([part.row for part in parts]),
+        joined([part.nested for part in parts]),
+    )
+
+
+def compiled_work(space: Space, rows: Integers) -> Work:
+    """Events that run an XLA instruction, on a GPU or on the host, under the op that it was compiled from."""
+    texts = space.texts
+
+    def site(kernel: int, hlo_op: int, program: int, module: int, tf_op: int, scope: int) -> Site:
+        name = texts[hlo_op].rpartition("::")[2] or texts[hlo_op]
+        if instruction := space.programs.find(program, texts[module], name):
+            origin = instruction.origin
+        elif texts[tf_op].partition(":")[0] not in ("", "XlaModule"):
+            origin = texts[tf_op]
+        else:
+            origin = texts[scope] and f"{texts[scope]}:"
+        op = origin_op(origin) if origin else Op(name, UNKNOWN_TYPE)
+        stack = instruction.stack if instruction else ()
+        return Site(
+            op,
+            Evidence.KERNEL,
+            texts[kernel],
+            (program, name),
+            instruction,
+            stack,
+            lacks_program=not instruction,
+        )
+
+    stats = (space.stat(name, rows) for name in ("hlo_op", "program_id", "hlo_module", "tf_op", "name"))
+    return describe(rows, [space.name[rows], *stats], site)
