@@ -118,11 +118,11 @@ _graph = _message({**_GRAPH, 1: _node}, (1,))
 
 _op_list = _message({1: _message({1: _OP_TYPE.fullmatch}, (1,), open_ended=True)})
 _meta_info = _message({1: _text, 2: _op_list, 3: BYTES, 4: _text, 5: _text, 6: _text}, open_ended=True)
+_has_ops = _message({1: BYTES, 2: len}, (2,), open_ended=True)
 _meta_graph = _either(
     _message({1: _meta_info, 2: _graph}, (2,), open_ended=True),
     _message({1: lambda info: _meta_info(info) and _has_ops(info), 2: BYTES}, (1,), open_ended=True),
 )
-_has_ops = _message({1: BYTES, 2: len}, (2,), open_ended=True)
 
 _node_stats = _message({1: BYTES, 2: VARINT, 3: VARINT, 4: VARINT, 5: VARINT}, open_ended=True)
 _device_stats = _message({1: _path, 2: _node_stats, 3: _message({1: VARINT, 2: BYTES})}, (1,))

@@ -13,6 +13,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_UNMARKED = {b"\1\0\1\0": "utf-16-le", b"\0\1\0\1": "utf-16-be"}  # by which bytes are not zero
 _PREAMBLE = re.compile(r"(?:[\s\ufeff]+|(?:#|//)[^\r\n]*|/\*.*?(?:\*/|\Z))*+", re.DOTALL)
 _COMMENT_LINE = re.compile(r"(?:#|(?<!\S)//)[^\r\n\"]*")
 _FIRST_FIELD = re.compile(r"""(?:\{\s*")?(\w+)"?\s*:?\s*[{<\[]""")
@@ -41,9 +42,8 @@ _OPENINGS = {
 def decode_text(data: bytes) -> str:
     """`data` as text, from its first word on: less any byte order mark and opening comments."""
     encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
-    if encoding is None and len(data) >= 4:
-        zeros = tuple(byte == 0 for byte in data[:4])
-        encoding = {(False, True) * 2: "utf-16-le", (True, False) * 2: "utf-16-be"}.get(zeros)
+    if encoding is None:
+        encoding = _UNMARKED.get(bytes(map(bool, data[:4])))
     text = data.decode(encoding or "utf-8", errors="replace")
     preamble = _PREAMBLE.match(text)
     return text[preamble.end() :] if preamble else text
