@@ -86,14 +86,16 @@ class XEventMetadataEntry(_message.Message):
     def __init__(self, key: _Optional[int] = ..., value: _Optional[_Union[XEventMetadata, _Mapping]] = ...) -> None: ...
 
 class XEventMetadata(_message.Message):
-    __slots__ = ("name", "display_name", "stats")
+    __slots__ = ("id", "name", "display_name", "stats")
+    ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     DISPLAY_NAME_FIELD_NUMBER: _ClassVar[int]
     STATS_FIELD_NUMBER: _ClassVar[int]
+    id: int
     name: bytes
     display_name: bytes
     stats: _containers.RepeatedCompositeFieldContainer[XStat]
-    def __init__(self, name: _Optional[bytes] = ..., display_name: _Optional[bytes] = ..., stats: _Optional[_Iterable[_Union[XStat, _Mapping]]] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., name: _Optional[bytes] = ..., display_name: _Optional[bytes] = ..., stats: _Optional[_Iterable[_Union[XStat, _Mapping]]] = ...) -> None: ...
 
 class XStatMetadataEntry(_message.Message):
     __slots__ = ("key", "value")
@@ -104,7 +106,9 @@ class XStatMetadataEntry(_message.Message):
     def __init__(self, key: _Optional[int] = ..., value: _Optional[_Union[XStatMetadata, _Mapping]] = ...) -> None: ...
 
 class XStatMetadata(_message.Message):
-    __slots__ = ("name",)
+    __slots__ = ("id", "name")
+    ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    id: int
     name: bytes
-    def __init__(self, name: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., name: _Optional[bytes] = ...) -> None: ...

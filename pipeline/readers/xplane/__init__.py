@@ -1,7 +1,7 @@
 """Reads the `*.xplane.pb` files of TensorFlow 2, Keras and JAX. docs/xplane.md gives the rules.
 
-`space` decodes a file to columns. `host` and `accelerators` find the ops among its events, `steps` their steps
-and `memory` their allocations; `capture` puts these together for one host, and this module joins the hosts.
+`space` decodes a file to columns. `host` and `accelerators` find the ops among its events, `steps` their
+steps and `memory` their allocations. `capture` puts these together for one host; this module joins the hosts.
 """
 
 from __future__ import annotations

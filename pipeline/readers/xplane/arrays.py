@@ -27,7 +27,7 @@ def pick(values: Integers, places: Integers, missing: int = -1) -> Integers:
 
 
 def distinct(*columns: Integers) -> tuple[Integers, Integers]:
-    """Numbers the distinct rows as they first appear. Returns each row's number and each number's first row."""
+    """Numbers the distinct rows as they appear. Returns each row's number and each number's first row."""
     codes = _codes(columns[0])
     for column in columns[1:]:
         codes = _codes(codes * len(column) + _codes(column))

@@ -65,7 +65,7 @@ def read_capture(space: Space, graph: Graph) -> Capture:
         allocations,
         device_times(space, work),
         space.device_models,
-        space.notes + _missing_programs(work),
+        space.notes + _missing_programs(work) + _outside_steps(executions),
     )
 
 
@@ -114,6 +114,16 @@ def _missing_programs(work: Work) -> list[str]:
     missing = {site.part for site in work.sites if site.lacks_program}
     note = f"The file lacks the program of {len(missing)} XLA instructions, so their ops may be unknown."
     return [note] if missing else []
+
+
+def _outside_steps(executions: Columns) -> list[str]:
+    own_time = executions["duration_ps"] - executions["nested_ps"]
+    share = own_time[executions["step"] < 0].sum() / max(own_time.sum(), 1)
+    note = (
+        f"{share:.0%} of the ops' time lies outside the marked steps, where only --stat sum counts it. "
+        "Wait for each step's result before its marker ends."
+    )
+    return [note] if share > 0.5 else []
 
 
 def labels(names: Sequence[str | None], places: Integers) -> pa.Array:

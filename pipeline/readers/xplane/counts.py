@@ -40,4 +40,5 @@ def _continuations(space: Space, work: Work, part: Integers, step: Integers) -> 
     earlier, later = on_gpu[:-1], on_gpu[1:]
     same = (part[earlier] == part[later]) & (step[earlier] == step[later]) & (step[later] >= 0)
     same &= space.lane[work.row[earlier]] == space.lane[work.row[later]]
-    return later[same & (space.stat("hlo_op", work.row[later]) > 0)]
+    same &= space.stat("hlo_op", work.row[later]) > 0
+    return np.compress(same, later)

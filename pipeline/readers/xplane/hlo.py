@@ -77,7 +77,8 @@ class Module:
 
     def _stack(self, innermost: int) -> Stack:
         if innermost not in self._stacks:
-            frames, number = [], innermost
+            frames: list[Frame] = []
+            number = innermost
             while (frame := self._item("frames", number)) and len(frames) < MAX_STACK_DEPTH:
                 if at := self._item("locations", frame["location_id"]):
                     file = self._item("file_names", at["file_id"])

@@ -23,7 +23,7 @@ _ACCELERATOR = re.compile(r"/device:(GPU|TPU):[0-9]+")
 # The profiler's own summaries of a plane. They repeat its events' time.
 _DERIVED_IDS = range(0xDEADBEEF, 0xDEADBEEF + 390)
 _DERIVED_NAMES = {
-    "Steps", "XLA Modules", "XLA Ops", "Source code", "Launch Stats",
+    "XLA Modules", "XLA Ops", "Source code", "Launch Stats",
     "TensorFlow Ops", "TensorFlow Name Scope", "Framework Ops", "Framework Name Scope",
 }  # fmt: skip
 # A line's clock counts from the capture's start or, if it shows more than this, from 1970.
@@ -41,14 +41,13 @@ class Role(IntEnum):
     TPU_OPS = auto()
     TPU_FRAMEWORK_OPS = auto()
     TPU_MODULES = auto()
-    TPU_STEPS = auto()
+    DEVICE_STEPS = auto()
 
 
 _TPU_LINES = {
     "XLA Ops": Role.TPU_OPS,
     "Framework Ops": Role.TPU_FRAMEWORK_OPS,
     "XLA Modules": Role.TPU_MODULES,
-    "Steps": Role.TPU_STEPS,
 }
 
 
@@ -137,7 +136,7 @@ class Space:
                 self.programs.add(as_text(entry["name"].as_py()), stat_names.plain(entry["stats"].values))
         elif name.startswith("/host:CPU"):
             self._add_lines(lines, entries, stat_names, "CPU", HOST_DEVICE)
-        elif accelerator := _ACCELERATOR.match(name) if "SparseCore" not in name else None:
+        elif (accelerator := _ACCELERATOR.match(name)) and "SparseCore" not in name:
             self._add_lines(lines, entries, stat_names, accelerator[1], accelerator[0].lower())
             if model := _model(facts):
                 self.device_models.add(model)
@@ -202,6 +201,8 @@ class Space:
 
 def _role(kind: str, line_id: int, name: str) -> Role | None:
     derived = line_id & 0xFFFFFFFF in _DERIVED_IDS
+    if kind != "CPU" and name == "Steps":
+        return Role.DEVICE_STEPS
     if kind == "TPU":
         role = _TPU_LINES.get(name)
         return None if derived and role is Role.TPU_FRAMEWORK_OPS else role

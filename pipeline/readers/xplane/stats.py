@@ -13,7 +13,7 @@ from .arrays import ABSENT, Mask, pick
 # The stats that are read. All others are dropped as each batch of events is decoded.
 NUMBERS = (
     "_c", "_ct", "_p", "_pt", "_r", "step_num", "group_id", "correlation_id", "is_func", "_ipl_stage_id",
-    "program_id", "symbol_id", "flops", "bytes_accessed", "device_offset_ps", "device_duration_ps",
+    "program_id", "run_id", "symbol_id", "flops", "bytes_accessed", "device_offset_ps", "device_duration_ps",
     "addr", "requested_bytes", "allocation_bytes", "bytes_allocated", "index_on_host",
 )  # fmt: skip
 TEXTS = (

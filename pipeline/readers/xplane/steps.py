@@ -33,7 +33,9 @@ def assign_steps(space: Space, wanted: Integers) -> tuple[Steps | None, Integers
     every = np.arange(len(step))
     group = space.stat("group_id", every)
     threads = space.rows(Role.THREAD)
-    steps = _from_markers(space, threads, step) or _from_groups(space, group, step) or _from_tpu(space, step)
+    steps = (
+        _from_markers(space, threads, step) or _from_groups(space, group, step) or _from_devices(space, step)
+    )
     if steps is None:
         return None, np.zeros(len(step), np.int64)
 
@@ -41,12 +43,15 @@ def assign_steps(space: Space, wanted: Integers) -> tuple[Steps | None, Integers
     known = grouped[step[grouped] >= 0]
     _fill(step, grouped, pick(step[known], lookup(group[known], group[grouped])))
 
-    needed = step >= 0
+    needed = (step >= 0) | (space.stat("correlation_id", every) != ABSENT)
     needed[wanted] = True
-    for link in ("_p", "_c", "correlation_id"):
-        needed |= space.stat(link, every) != ABSENT
+    # Most links are instants of thread pools, which hold no event that could inherit a step.
+    consumed = space.stat("_c", every)
+    needed |= (consumed != ABSENT) & (space.end > space.start)
+    needed |= np.isin(space.stat("_p", every), consumed[needed & (consumed != ABSENT)])
     threads = threads[needed[threads]]
     _hand_down(space, threads, step)
+    _place_late_runs(space, threads, steps, step)
     _fill(step, threads, holder(steps.start, steps.end, space.start[threads]))
     _place_kernels(space, threads, steps, step)
     _place_tpu_ops(space, threads, steps, step)
@@ -65,9 +70,9 @@ def _from_markers(space: Space, threads: Integers, step: Integers) -> Steps | No
     return _merge(space, rows, space.stat("step_num", rows), step)
 
 
-def _from_tpu(space: Space, step: Integers) -> Steps | None:
-    """Steps that the TPUs marked."""
-    rows = space.rows(Role.TPU_STEPS)
+def _from_devices(space: Space, step: Integers) -> Steps | None:
+    """Steps that only the accelerators marked."""
+    rows = space.rows(Role.DEVICE_STEPS)
     number = _numbers(space, rows, space.name[rows])
     return _merge(space, rows[number != ABSENT], number[number != ABSENT], step)
 
@@ -88,18 +93,24 @@ def _merge(space: Space, rows: Integers, number: Integers, step: Integers) -> St
 
 
 def _from_groups(space: Space, group: Integers, step: Integers) -> Steps | None:
-    """Steps of a capture whose events the profiler has grouped already. A group's root names its step."""
-    rows = np.flatnonzero(group != ABSENT)
-    if not len(rows):
-        return None
-    step[rows], first = distinct(group[rows])
-    number = group[rows[first]]
-    start, end = bounds(step[rows], space.start[rows], space.end[rows], len(first))
+    """Steps of a capture whose events the profiler has grouped already.
 
-    roots = rows[space.stat("step_name", rows) > 0]
-    named = _numbers(space, roots, space.stat("step_name", roots))
-    number[step[roots[named != ABSENT]]] = named[named != ABSENT]
-    return Steps(number, start, end)
+    Every function call has a group, tf.data's too. A step is a group with a name, which stands on its root
+    or, failing that, on the accelerators' line of steps.
+    """
+    for role in (Role.THREAD, Role.DEVICE_STEPS):
+        roots = space.rows(role)
+        roots = roots[(group[roots] != ABSENT) & (space.stat("step_name", roots) > 0)]
+        if len(roots):
+            break
+    else:
+        return None
+    roots = roots[distinct(group[roots])[1]]
+    step[:] = lookup(group[roots], group)
+    rows = np.flatnonzero(step >= 0)
+    number = _numbers(space, roots, space.stat("step_name", roots))
+    spans = bounds(step[rows], space.start[rows], space.end[rows], len(roots))
+    return Steps(np.where(number == ABSENT, group[roots], number), *spans)
 
 
 def _numbers(space: Space, rows: Integers, names: Integers) -> Integers:
@@ -138,6 +149,22 @@ def _hand_down(space: Space, threads: Integers, step: Integers) -> None:
         step[threads] = own[follow(np.where(own < 0, source, itself))]
 
 
+def _place_late_runs(space: Space, threads: Integers, steps: Steps, step: Integers) -> None:
+    """JAX on a CPU lets the markers run ahead of the work, and leaves no link between the two.
+
+    So a program that ran once for each step, and went on after the last, has its runs dealt out in order.
+    """
+    rows = threads[(step[threads] < 0) & (space.stat("hlo_op", threads) > 0)]
+    program, run, start = space.stat("program_id", rows), space.stat("run_id", rows), space.start[rows]
+    turns, finish = np.argsort(steps.start), steps.end.max()
+    for late in np.unique(program[(start >= finish) & (run >= 0)]).tolist():
+        own = np.flatnonzero(program == late)
+        codes, first = distinct(run[own])
+        began, _ = bounds(codes, start[own], start[own], len(first))
+        if len(began) == len(turns) and began.min() < finish and (np.sort(began) >= steps.start[turns]).all():
+            step[rows[own]] = turns[np.argsort(np.argsort(began))][codes]
+
+
 def _place_kernels(space: Space, threads: Integers, steps: Steps, step: Integers) -> None:
     """A kernel belongs to the step that launched it, however late it ran."""
     rows = space.rows(Role.GPU_STREAM)
@@ -154,7 +181,7 @@ def _place_tpu_ops(space: Space, threads: Integers, steps: Steps, step: Integers
         return
     device = np.unique([lane.device for lane in space.lanes], return_inverse=True)[1][space.lane]
     settled = np.zeros(len(rows), bool)
-    for role in (Role.TPU_STEPS, Role.TPU_MODULES):
+    for role in (Role.DEVICE_STEPS, Role.TPU_MODULES):
         outer = space.rows(role)
         producer = _producers(space, threads, outer)
         _fill(step, outer, pick(step[threads], producer))

@@ -53,7 +53,7 @@ class Work:
 
 
 def describe(rows: Integers, columns: Sequence[Integers], make: Callable[..., Site | None]) -> Work:
-    """Calls `make` once with each distinct row of `columns`, and keeps the events for which it gives a site."""
+    """Calls `make` once with each distinct row of `columns`, and keeps the events that get a site."""
     codes, first = distinct(*columns)
     made = [make(*values) for values in zip(*(column[first].tolist() for column in columns), strict=True)]
     is_site = np.array([site is not None for site in made], bool)

@@ -1,0 +1,141 @@
+"""Times `ingest` plus an op report on one xplane file, beside XProf's op table.
+
+    python -m benchmarks.xplane --xprof-python PYTHON [--file F.xplane.pb] [--rounds 5]
+
+PYTHON is an interpreter that has the `xprof` package. Without --file a capture of about 25 MB is generated.
+Each side runs as fresh processes, in turns; the figures are the median wall time and the largest process.
+The last line compares generated captures of which one has ten times the events.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+STEPS = 1_100
+LAYERS = 50
+XPROF = """
+import sys
+from xprof.convert import raw_to_tool_data
+table, _ = raw_to_tool_data.xspace_to_tool_data([sys.argv[1]], "framework_op_stats", {})
+sys.exit(0 if table else "XProf gave no table")
+"""
+# Imports are left out, so that start-up does not hide how the reader grows.
+READ_ONLY = """
+import os, sys, time
+import pyarrow.compute
+from tfprof_etl.discovery.files import InputFile
+from tfprof_etl.readers import xplane
+began = time.process_time()
+xplane.read([InputFile(sys.argv[1], os.path.getsize(sys.argv[1]))])
+print(time.process_time() - began)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def generate(path: Path, steps: int) -> None:
+    """A training loop on a GPU: markers, linked worker threads, nested input ops, launches and kernels."""
+    from tests.support.xplane import MICROSECOND, SpaceBuilder
+
+    space, noise = SpaceBuilder(start_ns=1_700_000_000 * 10**9), random.Random(0)
+    main, inputs, *workers = (space.host.line(name) for name in ("main", "input", "worker 0", "worker 1"))
+    stream = space.gpu().line("Stream #1(Compute)")
+    slot, launch = 100 * MICROSECOND, 0
+    for step in range(steps):
+        now = step * (3 * LAYERS + 2) * slot
+        main.step(step, now, (3 * LAYERS + 1) * slot)
+        main.event("FunctionRun", now + 1000, slot // 2, _pt=2, _p=step)
+        for layer in range(LAYERS):
+            inputs.event("Iterator::Batch", now, slot, id=1)
+            inputs.event("Iterator::Batch::Map", now + slot // 4, slot // 2, id=2, parent_id=1)
+            for kind in ("MatMul", "BiasAdd", "Relu"):
+                now, launch, worker = now + slot, launch + 1, workers[layer % 2]
+                op, length = f"model/layer{layer}/{kind}:{kind}", noise.randrange(slot // 4, slot // 2)
+                worker.event("ExecutorState::Process", now, slot - 1000, _ct=2, _c=step, iter_num=0)
+                worker.event(op, now + 1000, length)
+                worker.event("cuLaunchKernel", now + 2000, length // 2, correlation_id=launch)
+                stream.event(f"{kind}_kernel", now + slot // 2, length, correlation_id=launch, tf_op=op)
+    space.write(path)
+
+
+def run(*command: str | Path) -> Cost:
+    with tempfile.TemporaryFile() as errors:
+        began = time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            errors.seek(0)
+            sys.exit(f"{command[0]} failed:\n{errors.read().decode(errors='replace')}")
+    return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+def ours(file: Path) -> Cost:
+    program, store = Path(sys.executable).with_name("tfprof-etl"), file.parent.with_name("store")
+    ingest = run(program, "ingest", file.parent, "--store", store)
+    report = run(program, "report", "--view", "op", "--store", store)
+    return Cost(ingest.seconds + report.seconds, max(ingest.megabytes, report.megabytes))
+
+
+def on_a_copy(side: Callable[[Path], Cost], file: Path) -> Cost:
+    """Neither side finds what an earlier round cached beside the file."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "run", "trainer.xplane.pb")
+        copy.parent.mkdir()
+        shutil.copyfile(file, copy)
+        return side(copy)
+
+
+def compare(file: Path, xprof_python: str | None, rounds: int) -> None:
+    sides: dict[str, Callable[[Path], Cost]] = {"tfprof-etl": ours}
+    if xprof_python:
+        sides["XProf"] = partial(run, xprof_python, "-c", XPROF)
+    results = [[on_a_copy(side, file) for side in sides.values()] for _ in range(rounds)]
+    print(f"{file.stat().st_size / 1e6:.1f} MB, {rounds} rounds")
+    medians = []
+    for name, costs in zip(sides, zip(*results, strict=True), strict=True):
+        medians.append(statistics.median(cost.seconds for cost in costs))
+        print(f"{name:<12}{medians[-1]:6.2f} s {max(cost.megabytes for cost in costs):6.0f} MB")
+    if xprof_python:
+        print(f"tfprof-etl is {medians[1] / medians[0]:.2f} times as fast")
+
+
+def reading_seconds(file: Path, rounds: int) -> float:
+    command = [sys.executable, "-c", READ_ONLY, str(file)]
+    return statistics.median(float(subprocess.check_output(command)) for _ in range(rounds))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--xprof-python")
+    parser.add_argument("--file", type=Path)
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = Path(folder, "small.xplane.pb"), Path(folder, "large.xplane.pb")
+        # In a process of its own, because a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            list(pool.map(generate, (small, large), (STEPS // 10, STEPS)))
+        compare(options.file or large, options.xprof_python, options.rounds)
+        few, many = (reading_seconds(file, options.rounds) for file in (small, large))
+        print(f"Ten times the events take {many / few:.1f} times as long to read: {few:.2f} s, {many:.2f} s")
+
+
+if __name__ == "__main__":
+    main()
