@@ -1,1 +1,46 @@
-"""Turn directories of training profiles into Parquet, and learn what got slower."""
+"""Turn directories of training profiles into Parquet, and learn what got slower.
+
+The names below and `tfprof_etl.capture` are the public library; docs/library.md describes them.
+Every other module is internal.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .analysis.options import Options, Selection
+from .api import Store
+from .errors import Error, OptionError, ProfileError, QueryError, StoreError
+
+if TYPE_CHECKING:
+    from .analysis.report import Report
+    from .analysis.result import Result
+    from .ingest.result import IngestResult
+
+__all__ = [
+    "Error",
+    "IngestResult",
+    "OptionError",
+    "Options",
+    "ProfileError",
+    "QueryError",
+    "Report",
+    "Result",
+    "Selection",
+    "Store",
+    "StoreError",
+]
+
+# Loaded on first use, because their modules import DuckDB or are needed by one command alone.
+_LAZY = {
+    "IngestResult": "ingest.result",
+    "Report": "analysis.report",
+    "Result": "analysis.result",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_LAZY[name]}", __name__), name)

@@ -1,0 +1,1 @@
+"""Binds options, runs the files of sql/, and returns typed results."""

@@ -1,0 +1,60 @@
+"""The command line: one module a command, each loaded only when it is run."""
+
+from __future__ import annotations
+
+import os
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ..errors import Error, OptionError
+from .output import Exit, say
+
+# Each command, in the order that help lists them, with the module and the name under which it is found.
+COMMANDS = {
+    "ingest": "ingest:ingest",
+    "runs": "runs:runs",
+    "relabel": "relabel:relabel",
+    "report": "report:report",
+    "query": "query:query",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, _, name = COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f".{module}", __name__), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # Nothing here multiplies matrices, and NumPy's idle threads would slow every start and fork.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        try:
+            return super().invoke(ctx)
+        except Error as error:
+            say(str(error), "error")
+            ctx.exit(Exit.USAGE if isinstance(error, OptionError) else Exit.ERROR)
+        except KeyboardInterrupt:
+            say("interrupted; the store is whole, and the same command goes on from here", "error")
+            ctx.exit(Exit.INTERRUPTED)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="tfprof-etl", prog_name="tfprof-etl")
+def main() -> None:
+    """Turn directories of training profiles into Parquet, and learn what got slower.
+
+    \b
+    Example:
+      tfprof-etl ingest runs/
+      tfprof-etl report --view op
+      tfprof-etl compare
+    """

@@ -26,7 +26,9 @@ def complete_steps(profile: Profile) -> tuple[pa.Table, list[str]]:
     for table in (profile.memory, profile.allocations):
         if table["bytes_in_use"].null_count < table.num_rows:
             rows = table.select(["step", "bytes_in_use"]).filter(pc.is_in(table["step"], pa.array(steps)))
-            np.maximum.at(peak, np.searchsorted(steps, integers(rows["step"])), integers(rows["bytes_in_use"]))
+            np.maximum.at(
+                peak, np.searchsorted(steps, integers(rows["step"])), integers(rows["bytes_in_use"])
+            )
 
     given = profile.steps.take(pc.index_in(pa.array(steps), profile.steps["step"].combine_chunks()))
     derived = {"start_ns": start, "duration_ps": duration, "peak_bytes_in_use": nullable(peak, peak == 0)}

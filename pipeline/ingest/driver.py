@@ -63,7 +63,9 @@ class _Ingest:
 
     def run(self, state: State, jobs: int | None, progress: Progress | None) -> IngestResult:
         self.result.refused += self.plan.refused
-        self.waiting.append(Summary([Outcome(t, same_content=True) for t in self.plan.tasks if t.is_unchanged]))
+        self.waiting.append(
+            Summary([Outcome(t, same_content=True) for t in self.plan.tasks if t.is_unchanged])
+        )
         tasks = [task for task in self.plan.tasks if not task.is_unchanged]
         graphs = {run.graph_hash for run in state.runs.values()}
         while True:
@@ -80,6 +82,8 @@ class _Ingest:
         from .pool import read_runs
 
         done, committed = 0, time.monotonic()
+        if progress:
+            progress(done, len(tasks))
         for summary in read_runs(self.backend, tasks, graphs, jobs):
             self.waiting.append(summary)
             done += len(summary.outcomes)
@@ -103,4 +107,5 @@ class _Ingest:
         self.result.runs += result.runs
         self.result.refused += result.refused
         self.result.notes += result.notes
+        self.result.changed_graphs += result.changed_graphs
         self.result.bytes_read += result.bytes_read

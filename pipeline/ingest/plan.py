@@ -47,7 +47,8 @@ class Task:
     @property
     def records(self) -> list[FileRecord]:
         return [
-            FileRecord(name=printable(f.name), size=f.size, stamp=f.stamp, kind=str(f.kind)) for f in self.files
+            FileRecord(name=printable(f.name), size=f.size, stamp=f.stamp, kind=str(f.kind))
+            for f in self.files
         ]
 
     @property
@@ -57,7 +58,9 @@ class Task:
     @property
     def is_unchanged(self) -> bool:
         stored = self.stored
-        return bool(stored and not self.reread and (stored.source, stored.files) == (self.source, self.records))
+        return bool(
+            stored and not self.reread and (stored.source, stored.files) == (self.source, self.records)
+        )
 
     def series(self, settings: Settings) -> str:
         if self.stored and self.is_unchanged:

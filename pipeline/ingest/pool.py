@@ -23,7 +23,9 @@ _BATCH_BYTES = 96 << 20
 _BATCH_RUNS = 256
 
 
-def read_runs(backend: Backend, tasks: Sequence[Task], graphs: set[str], jobs: int | None) -> Iterator[Summary]:
+def read_runs(
+    backend: Backend, tasks: Sequence[Task], graphs: set[str], jobs: int | None
+) -> Iterator[Summary]:
     """Yields each batch's summary as it is done. `graphs` holds the hashes of stored graphs, and grows."""
     jobs = min(jobs or _cores(), len(tasks))
     batches = deque(_batches(tasks, jobs))

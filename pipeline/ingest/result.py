@@ -24,3 +24,4 @@ class IngestResult:
     refused: list[ProfileError] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     bytes_read: int = 0
+    changed_graphs: list[str] = field(default_factory=list)  # runs read whose series has other graphs too

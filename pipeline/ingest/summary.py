@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -65,7 +66,9 @@ def apply(state: State, summaries: Sequence[Summary], settings: Settings) -> tup
         elif run and run.graph_hash in graphs:
             graph_id, graph_segment = graphs[run.graph_hash]
             run = replace(run, graph_id=graph_id, graph_segment=graph_segment)
-            status, run = ("replaced", replace(run, given_labels=current.given_labels)) if current else ("new", run)
+            status, run = (
+                ("replaced", replace(run, given_labels=current.given_labels)) if current else ("new", run)
+            )
             result.notes += [f"{run.name}: {note}" for note in run.notes]
             result.bytes_read += task.size
         else:
@@ -79,4 +82,8 @@ def apply(state: State, summaries: Sequence[Summary], settings: Settings) -> tup
         state.passed_over.pop(task.source, None)
         result.refused += outcome.refused
         result.runs.append(IngestedRun(run.name, run.series, status, tuple(f["name"] for f in run.files)))
+
+    graph_counts = Counter(series for series, _ in {(r.series, r.graph_hash) for r in state.runs.values()})
+    read = [run for run in result.runs if run.status != "unchanged"]
+    result.changed_graphs = [run.name for run in read if graph_counts[run.series] > 1]
     return result, again

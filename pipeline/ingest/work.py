@@ -84,7 +84,9 @@ class _Batch:
         self.last_id += 1
         for name, rows in tables.items():
             owner = schema.arrow_schema(schema.TABLES[name]).field(0)
-            self.tables[name].append(rows.add_column(0, owner, pa.array(np.full(rows.num_rows, self.last_id))))
+            self.tables[name].append(
+                rows.add_column(0, owner, pa.array(np.full(rows.num_rows, self.last_id)))
+            )
         time, series = _time(task, profile), series_of(task.name)
         run = RunRecord(
             run_id=self.last_id,

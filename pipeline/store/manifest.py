@@ -52,7 +52,9 @@ def manifest_name(version: int) -> str:
 
 def versions(backend: Backend) -> list[int]:
     """The versions whose manifests exist, rising."""
-    return sorted(int(found[1]) for found in map(_MANIFEST_NAME.fullmatch, backend.names(LOG_FOLDER)) if found)
+    return sorted(
+        int(found[1]) for found in map(_MANIFEST_NAME.fullmatch, backend.names(LOG_FOLDER)) if found
+    )
 
 
 def newest_manifest(backend: Backend) -> Manifest:
@@ -72,7 +74,9 @@ def read_manifest(backend: Backend, version: int) -> Manifest:
     data = backend.read(name)
 
     def files(segment: dict[str, dict[str, object]]) -> Segment:
-        return {t: StoredFile(str(f["path"]), int(str(f["size"])), str(f["xxh3"])) for t, f in segment.items()}
+        return {
+            t: StoredFile(str(f["path"]), int(str(f["size"])), str(f["xxh3"])) for t, f in segment.items()
+        }
 
     try:
         content = json.loads(data)
@@ -82,7 +86,9 @@ def read_manifest(backend: Backend, version: int) -> Manifest:
                 f"reads up to {FORMAT_VERSION}; upgrade tfprof-etl. The store is untouched"
             )
         segments = {segment: files(tables) for segment, tables in content["segments"].items()}
-        return Manifest(version, files(content["catalog"]), segments, content["roots"], content["passed_over"])
+        return Manifest(
+            version, files(content["catalog"]), segments, content["roots"], content["passed_over"]
+        )
     except (ValueError, KeyError, TypeError, AttributeError):
         raise StoreError(
             f"{backend.location}/{name} is damaged; move it away to return to the version before it, "

@@ -1,0 +1,150 @@
+"""A DuckDB connection on one version of a store, which runs the files of sql/."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Protocol
+
+import duckdb
+
+from .. import schema
+from ..errors import QueryError, StoreError
+from .result import Result, Row
+
+_CONFIG: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+}
+_TABLE_NAMES = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)")
+_ABOUT_TABLES = {"show", "information_schema", "duckdb_views", "duckdb_columns"}
+_SIGNS_OF_DAMAGE = re.compile(r"parquet|zstd|thrift|TProtocol|No files found", re.IGNORECASE)
+
+
+class Source(Protocol):
+    def paths(self, table: str, segments: Collection[str] | None = None) -> list[str]: ...
+
+    def listing(self) -> list[tuple[str, str, int]]: ...
+
+
+class Database:
+    """The store's tables appear as views when a query first names them."""
+
+    def __init__(self, source: Source) -> None:
+        spill = os.path.join(tempfile.gettempdir(), f"tfprof-etl-{os.urandom(8).hex()}")
+        self.connection = duckdb.connect(config=_CONFIG | {"temp_directory": spill})
+        self.connection.execute("SET enable_progress_bar = false")
+        self._source = source
+        self._segments: Collection[str] | None = None
+        self._attached: set[str] = set()
+        self.run("staging/macros")
+
+    def __enter__(self) -> Database:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+
+    def narrow(self, segments: Collection[str] | None) -> None:
+        """Leaves every segment but these unread; None reads all again. `runs` and `accepted` stay whole."""
+        if segments != self._segments:
+            self._segments = segments
+            self._attached &= {schema.RUNS.name, schema.ACCEPTED.name}
+
+    def run(self, name: str, /, **parameters: Any) -> None:
+        """Runs sql/NAME.sql. Each statement is bound to those of `parameters` that it uses."""
+        text = _sql(name)
+        with _clear_errors():
+            self._attach(_TABLE_NAMES.findall(text))
+            for statement in self.connection.extract_statements(text):
+                self.connection.execute(
+                    statement, {key: parameters[key] for key in statement.named_parameters}
+                )
+
+    def result(self, name: str, /, **parameters: Any) -> Result:
+        """What the last statement of sql/NAME.sql selects."""
+        self.run(name, **parameters)
+        with _clear_errors():
+            return Result([column[0] for column in self.connection.description], self.connection.fetchall())
+
+    def rows(self, name: str, /, **parameters: Any) -> list[Row]:
+        return self.result(name, **parameters).rows
+
+    def query(self, sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> Result:
+        """Runs a user's SQL over all tables. The result keeps the connection, to give Arrow its own types."""
+        self.narrow(None)
+        words = set(re.findall(r"\w+", sql.lower()))
+        with _clear_errors():
+            self._attach(schema.TABLES if words & _ABOUT_TABLES else words)
+            if words & {"files", *_ABOUT_TABLES}:
+                self.run("staging/files", files=[list(map(str, file)) for file in self._source.listing()])
+            relation = self.connection.sql(sql, params=parameters)
+            if relation is None:
+                return Result([], [])
+
+        def fetch() -> list[tuple[Any, ...]]:
+            with _clear_errors():
+                return relation.fetchall()
+
+        def to_arrow() -> Any:
+            with _clear_errors():
+                return relation.to_arrow_table()
+
+        return Result(relation.columns, fetch, to_arrow)
+
+    def _attach(self, names: Iterable[str]) -> None:
+        for table in (schema.TABLES[name] for name in names if name in schema.TABLES):
+            if table.name in self._attached:
+                continue
+            if paths := self._source.paths(table.name, self._segments):
+                rows = self.connection.read_parquet(list(map(glob.escape, paths)), hive_partitioning=False)
+            else:
+                nulls = (
+                    duckdb.ConstantExpression(None).cast(self.connection.sqltype(c.type)).alias(c.name)
+                    for c in table.columns
+                )
+                rows = self.connection.sql("SELECT 0").select(*nulls).limit(0)
+            if table.owner != "store":  # a replaced run's rows linger in their files until `compact`
+                self._attach([schema.RUNS.name])
+                rows = rows.filter(_LIVE_ROWS[table.owner])
+            rows.create_view(table.name)
+            self._attached.add(table.name)
+
+
+_LIVE_ROWS = {
+    "run": "run_id IN (SELECT run_id FROM runs)",
+    "graph": "graph_id IN (SELECT graph_id FROM runs)",
+}
+
+
+@cache
+def _sql(name: str) -> str:
+    return Path(import_module("tfprof_etl.sql").__path__[0], f"{name}.sql").read_text(encoding="utf-8")
+
+
+@contextmanager
+def _clear_errors() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.Error as error:
+        reading = not isinstance(
+            error, duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException
+        )
+        if reading and _SIGNS_OF_DAMAGE.search(str(error)):
+            cause = str(error).partition("\n")[0]
+            raise StoreError(f"a Parquet file cannot be read ({cause}); run `tfprof-etl verify`") from None
+        raise QueryError(str(error)) from None
+    except RuntimeError as error:
+        if "interrupted" in str(error):
+            raise KeyboardInterrupt from None
+        raise

@@ -1,0 +1,116 @@
+"""Which runs a command covers, and the options of the four views."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+
+from ..errors import OptionError
+
+VIEWS = ("op", "scope", "graph", "code")
+STATS = ("mean", "median", "sum", "min", "max")
+FLOPS = ("auto", "recorded", "estimated")
+
+# tfprof's names for the figures, as `order_by` and `select` take them, and the columns that they mean.
+FIGURE_OF_NAME = {
+    "micros": "exec_micros",
+    "accelerator_micros": "accelerator_exec_micros",
+    "cpu_micros": "cpu_exec_micros",
+    "bytes": "requested_bytes",
+    "peak_bytes": "peak_bytes",
+    "residual_bytes": "residual_bytes",
+    "output_bytes": "output_bytes",
+    "params": "parameters",
+    "float_ops": "float_ops",
+    "occurrence": "occurrence",
+}
+DETAILS = ("device", "op_types", "input_shapes", "tensor_value")
+ORDERS = ("name", *FIGURE_OF_NAME)
+SELECTS = (*FIGURE_OF_NAME, *DETAILS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Which runs to cover: each series' newest, unless `all`, `last`, `since`, `until` or `runs` is set."""
+
+    series: Sequence[str] = ()  # names or globs
+    runs: Sequence[str] = ()  # names or globs, in which `*` also matches `/`
+    labels: Mapping[str, str] = field(default_factory=dict)
+    all: bool = False
+    last: int | None = None  # of each series
+    since: datetime | None = None  # UTC, unless it has a zone
+    until: datetime | None = None
+    per_run: bool = False  # one report for each run, in place of one for each series
+
+    def __post_init__(self) -> None:
+        _make_tuples(self, "series", "runs")
+        if self.last is not None and self.last < 1:
+            raise OptionError(f"--last must be 1 or more, not {self.last}")
+
+    @property
+    def newest_only(self) -> bool:
+        return not (self.all or self.last or self.since or self.until or self.runs)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """tfprof's options under their own names, and five more. docs/views.md explains each."""
+
+    max_depth: int | None = None
+    min_micros: float = 0
+    min_accelerator_micros: float = 0
+    min_cpu_micros: float = 0
+    min_bytes: float = 0
+    min_peak_bytes: float = 0
+    min_residual_bytes: float = 0
+    min_output_bytes: float = 0
+    min_params: float = 0
+    min_float_ops: float = 0
+    min_occurrence: float = 0
+    step: int = -1
+    order_by: str | None = None  # by default the first selected figure, else time, else parameters
+    account_type_regexes: Sequence[str] = ()
+    start_name_regexes: Sequence[str] = ()
+    trim_name_regexes: Sequence[str] = ()
+    show_name_regexes: Sequence[str] = ()
+    hide_name_regexes: Sequence[str] = ()
+    account_displayed_op_only: bool = False
+    select: Sequence[str] = ()
+
+    stat: str = "mean"
+    device: str | None = None
+    flops: str = "auto"
+    top: int | None = None  # keep only so many of the largest rows
+    spread: bool = False  # over several runs, work out each row's spread
+
+    def __post_init__(self) -> None:
+        _make_tuples(self, "select", *REGEX_OPTIONS)
+        check_choice("--stat", self.stat, STATS)
+        check_choice("--flops", self.flops, FLOPS)
+        check_choice("--order-by", self.order_by or "name", ORDERS)
+        for name in self.select:
+            check_choice("--select", name, SELECTS)
+        if self.top is not None and self.top < 1:
+            raise OptionError(f"top must be 1 or more, or None for every row, not {self.top}")
+
+    @property
+    def lead_figure(self) -> str | None:
+        """The figure that orders rows, or that ranks them if they are ordered by name."""
+        return next((FIGURE_OF_NAME[n] for n in (self.order_by, *self.select) if n in FIGURE_OF_NAME), None)
+
+
+REGEX_OPTIONS = tuple(f.name for f in fields(Options) if f.name.endswith("_regexes"))
+MINIMUM_OPTIONS = tuple(f.name for f in fields(Options) if f.name.startswith("min_"))
+
+
+def check_choice(flag: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise OptionError(f"{flag} does not take {value!r}; choose from {', '.join(choices)}")
+
+
+def _make_tuples(options: object, *names: str) -> None:
+    """A lone string is one item, not a sequence of letters."""
+    for name in names:
+        value = getattr(options, name)
+        object.__setattr__(options, name, (value,) if isinstance(value, str) else tuple(value))

@@ -1,0 +1,166 @@
+"""The four views. sql/views/README.md describes the steps that this module runs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from .. import schema
+from ..errors import OptionError, QueryError
+from .database import Database
+from .notes import NO_STACKS, report_notes
+from .options import MINIMUM_OPTIONS, REGEX_OPTIONS, VIEWS, Options, Selection, check_choice
+from .result import Row
+from .runs import brief, choose_runs
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_NUMBERS = ("occurrence", *schema.FIGURES, *(f"total_{figure}" for figure in schema.FIGURES))
+_SUMMARY = (
+    "step_micros", "peak_bytes_in_use", "host_idle_micros", "accelerator_idle_micros", "unattributed_micros",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Report:
+    """One view of one series, or of one run."""
+
+    series: str
+    runs: list[str]  # oldest first
+    view: str
+    rows: list[Row] = field(repr=False)  # in display order, the root first
+    lead_figure: str  # the column that `share` and `spread` are about
+    left_out: int  # rows that passed the filters but not `Options.top`
+    steps: list[int] = field(repr=False)  # of the newest run
+    summary: dict[str, float | None] = field(repr=False)  # figures that belong to no row
+    float_ops_estimated: bool = field(repr=False)
+    float_ops_unknown: list[str] = field(repr=False)  # the nodes that estimates leave out
+    notes: list[str] = field(repr=False)
+    options: Options = field(repr=False)
+
+    def arrow(self) -> pa.Table:
+        """The rows as an Arrow table, in which every figure is a float64."""
+        import pyarrow as pa
+
+        def column(name: str) -> pa.Array:
+            values = [row[name] for row in self.rows]
+            if name in (*_NUMBERS, "share", "spread"):
+                return pa.array([None if value is None else float(value) for value in values], pa.float64())
+            return pa.array(values)
+
+        return pa.table({name: column(name) for name in self.rows[0]})
+
+
+def make_reports(
+    db: Database, view: str, selection: Selection, options: Options, names: Sequence[str] = ()
+) -> list[Report]:
+    """`names` is as for `choose_runs`. The tables of sql/staging/ and sql/views/ stay in `db` afterwards."""
+    check_choice("--view", view, VIEWS)
+    parameters = bind(db, options)
+    chosen = choose_runs(db, selection, names)
+    stage_figures(db, chosen, options, parameters)
+    build_view(db, view, options, parameters)
+
+    runs: dict[int, list[Row]] = defaultdict(list)
+    rows: dict[int, list[Row]] = defaultdict(list)
+    for run in chosen:
+        runs[run["report_id"]].append(run)
+    for row in db.rows("views/rows"):
+        row.update({name: int(row[name]) for name in _NUMBERS if row[name] is not None and not row[name] % 1})
+        rows[row.pop("report_id")].append(row)
+    all_facts = db.rows("views/facts", **parameters)
+    if view == "code" and not any(facts["has_stacks"] for facts in all_facts):
+        raise QueryError(
+            f"the code view is empty for {brief([run['name'] for run in chosen], 4)}. {NO_STACKS}"
+        )
+
+    reports = []
+    for facts in all_facts:
+        its_runs, its_rows = runs[facts["report_id"]], rows[facts["report_id"]]
+        newest_only = selection.newest_only and not names
+        reports.append(
+            Report(
+                series=its_runs[0]["series"],
+                runs=[run["name"] for run in its_runs],
+                view=view,
+                rows=its_rows,
+                lead_figure=facts["lead_figure"],
+                left_out=facts["left_out"],
+                steps=its_runs[-1]["steps"],
+                summary={name: facts[name] for name in _SUMMARY},
+                float_ops_estimated=facts["estimated"] and its_rows[0]["total_float_ops"] is not None,
+                float_ops_unknown=facts["unknown_float_ops"],
+                notes=report_notes(view, options, its_runs, its_rows[0], facts, newest_only=newest_only),
+                options=options,
+            )
+        )
+    return reports
+
+
+def bind(db: Database, options: Options) -> dict[str, Any]:
+    """The parameters of sql/staging/ and sql/views/."""
+    regexes = {
+        name.replace("_name_", "_").removesuffix("es"): either(db, name, getattr(options, name))
+        for name in REGEX_OPTIONS
+    }
+    return {
+        **regexes,
+        **{name: float(getattr(options, name)) for name in MINIMUM_OPTIONS},
+        "device": either(db, "device", [options.device] if options.device else []),
+        "max_depth": float("inf") if options.max_depth is None else options.max_depth,
+        "step": options.step,
+        "stat": options.stat,
+        "flops": options.flops,
+        "lead": options.lead_figure,
+        "by_name": options.order_by == "name",
+        "top": options.top,
+        "wanted": options.spread,
+    }
+
+
+def either(db: Database, option: str, patterns: Sequence[str]) -> str | None:
+    """One regex that matches what any of `patterns` does, or None for none. Each is checked first."""
+    for pattern in patterns:
+        try:
+            db.run("staging/check_regex", pattern=pattern)
+        except (QueryError, UnicodeError) as error:
+            cause = str(error).removeprefix("Invalid Input Error: ")
+            flag = "--" + option.replace("_", "-")
+            raise OptionError(
+                f"{flag}: {pattern!r} is not an RE2 regex ({cause}). Any text is `.*`; escape signs with `\\`"
+            ) from None
+    return "|".join(f"(?:{pattern})" for pattern in patterns) or None
+
+
+def stage_figures(db: Database, chosen: Sequence[Row], options: Options, parameters: dict[str, Any]) -> None:
+    """Makes `run_figures`, `reports` and `node_figures` for the runs that `choose_runs` gave."""
+    for run in chosen:
+        if options.step != -1 and options.step not in run["steps"]:
+            has = f"its steps are {brief(run['steps'], 40)}" if run["steps"] else "it has no traced steps"
+            raise QueryError(f"{run['name']} has no step {options.step}; {has}. Step -1 combines all steps")
+    cached = (options.step, options.stat, options.device) == (-1, "mean", None)
+    db.run("staging/figures_from_means" if cached else "staging/figures_from_steps", **parameters)
+    if options.device and not db.rows("staging/devices_matched", **parameters)[0]["matched"]:
+        devices = sorted({device for run in chosen for device in run["devices"]})
+        raise QueryError(f"--device {options.device!r} matches no device; there are: {brief(devices, 20)}")
+    db.run("staging/reports", **parameters)
+    db.run("staging/node_figures", **parameters)
+
+
+def build_view(db: Database, view: str, options: Options, parameters: dict[str, Any]) -> None:
+    """Makes `report_rows` from `node_figures`."""
+    steps = [
+        view,
+        *(["paths"] if view in ("scope", "code") else []),
+        "reach",
+        "totals",
+        "measures",
+        "filters",
+    ]
+    if options.account_displayed_op_only and view != "code":
+        steps += ["recount", "totals"]
+    for step in (*steps, "top", "order", "spread"):
+        db.run(f"views/{step}", **parameters)

@@ -1,0 +1,92 @@
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..api import Store
+from ..render.runs import ingest_summary, render_plan
+from .flags import parse_labels, store_flag
+from .output import Exit, emit, say, screen_width
+
+if TYPE_CHECKING:
+    from ..ingest.result import IngestResult
+
+_NOTES_SHOWN = 20
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option(
+    "--label", "labels", multiple=True, metavar="KEY=VALUE", callback=parse_labels,
+    help="Label the new and changed runs; `series` and `time` override those.",
+)  # fmt: skip
+@click.option("--prefix", default="", metavar="NAME", help="Put NAME/ before the names of new runs.")
+@click.option("--batch-size", type=click.IntRange(1), help="Stands in for unknown batch sizes in estimates.")
+@click.option("--force", is_flag=True, help="Read and replace runs even if they are unchanged.")
+@click.option("--dry-run", is_flag=True, help="Show the runs and series that it finds, and store nothing.")
+@click.option("--jobs", "-j", type=click.IntRange(1), help="Worker processes. [default: one a core]")
+@store_flag
+def ingest(paths: Sequence[str], store: Store, **settings: Any) -> None:
+    """Read the new and changed profiles below each PATH into the store.
+
+    A file that cannot be read is refused by name, the others are ingested, and the exit code is 4.
+
+    \b
+    Example:
+      tfprof-etl ingest runs/ --label commit=3fa9c2d
+    """
+    result = ingest_and_tell(store, paths, **settings)
+    if settings["dry_run"] and result.runs:
+        emit(render_plan(result, screen_width(None)), None)
+    if settings["labels"] and not settings["force"] and all(run.status == "unchanged" for run in result.runs):
+        say("--label reaches only new and changed runs; `tfprof-etl relabel` labels stored ones", "note")
+    if result.refused:
+        raise click.exceptions.Exit(Exit.REFUSED)
+
+
+def ingest_and_tell(
+    store: Store, paths: Sequence[str], *, quiet: bool = False, **settings: Any
+) -> IngestResult:
+    """Ingests, with a progress bar, refusals and, unless `quiet`, notes and a summary on standard error."""
+    started = time.monotonic()
+    with _progress_bar() as progress:
+        result = store.ingest(*paths, progress=progress, **settings)
+    if not quiet:
+        for note in result.notes[-_NOTES_SHOWN:]:
+            say(note, "note")
+        if len(result.notes) > _NOTES_SHOWN:
+            say(f"{len(result.notes) - _NOTES_SHOWN} more notes are in the column runs.notes", "note")
+    for error in result.refused:
+        say(str(error), "refused")
+    if not quiet:
+        summary = ingest_summary(result, store.location, time.monotonic() - started)
+        say(f"Dry run, nothing stored: {summary}" if settings.get("dry_run") else summary)
+    return result
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    # No refreshing thread: the workers are forked while the bar is up.
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False)
+    task = bar.add_task("Reading runs")
+    with ExitStack() as stack:
+
+        def show(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+            if not bar.live.is_started:
+                stack.enter_context(bar)
+            bar.refresh()
+
+        yield show

@@ -1,0 +1,53 @@
+"""Results go to standard output or a file; everything else goes to standard error."""
+
+from __future__ import annotations
+
+import os
+import sys
+from enum import IntEnum
+
+import click
+
+from ..errors import Error
+from ..render.text import plain
+
+_COLOURS = {"error": "red", "refused": "red", "warning": "yellow", "note": "yellow"}
+
+
+class Exit(IntEnum):
+    ERROR = 1
+    USAGE = 2
+    REGRESSION = 3
+    REFUSED = 4
+    INTERRUPTED = 130
+
+
+def say(message: str, kind: str | None = None) -> None:
+    label = click.style(f"{kind}: ", fg=_COLOURS[kind], bold=True) if kind else ""
+    click.echo(label + plain(message, keep="\n" if kind == "error" else ""), err=True)
+
+
+def screen_width(output: str | None) -> int | None:
+    """The terminal's width, if that is where the result goes."""
+    if output not in (None, "-") or not sys.stdout.isatty():
+        return None
+    import shutil
+
+    return shutil.get_terminal_size().columns
+
+
+def emit(result: str | bytes, output: str | None) -> None:
+    """Writes a result. Text gets a final newline, and loses its styles unless it goes to a terminal."""
+    if output is None or output == "-":
+        if isinstance(result, str):
+            encoding = sys.stdout.encoding or "utf-8"
+            result = result.encode(encoding, "replace").decode(encoding)
+        click.echo(result, nl=isinstance(result, str), color=False if os.environ.get("NO_COLOR") else None)
+        return
+    data = f"{click.unstyle(result)}\n".encode() if isinstance(result, str) else result
+    try:
+        os.makedirs(os.path.dirname(output) or ".", exist_ok=True)
+        with open(output, "wb") as file:
+            file.write(data)
+    except OSError as error:
+        raise Error(f"{output} cannot be written ({error.strerror})") from None

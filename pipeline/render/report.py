@@ -1,0 +1,182 @@
+"""Reports of the four views as a table, Markdown, JSON or CSV."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from ..analysis.options import DETAILS, FIGURE_OF_NAME
+from . import units
+from .data import to_csv, to_json
+from .grid import Column, bar, markdown_grid, terminal_grid
+from .text import markdown, markdown_code, plain
+
+if TYPE_CHECKING:
+    from ..analysis.report import Report
+    from ..analysis.result import Row
+
+_TITLES = {
+    "exec_micros": "time",
+    "accelerator_exec_micros": "accelerator",
+    "cpu_exec_micros": "host",
+    "requested_bytes": "requested",
+    "peak_bytes": "op peak",
+    "residual_bytes": "residual",
+    "output_bytes": "output",
+    "run_count": "calls",
+    "parameters": "params",
+    "float_ops": "flops",
+    "occurrence": "nodes",
+}
+_SUMMARY_TITLES = {
+    "step_micros": "step wall time",
+    "peak_bytes_in_use": "allocator peak",
+    "accelerator_idle_micros": "accelerators idle in the capture",
+    "host_idle_micros": "host threads idle in the capture",
+    "unattributed_micros": "unattributed in the capture",
+}
+_DEEPEST_INDENT = 16
+_NOTHING = "–"
+
+
+def render_reports(reports: Sequence[Report], format: str, width: int | None = None) -> str:
+    """`width` is the terminal's, for a table that is to fit it."""
+    if format == "json":
+        return to_json({"reports": [_content(report) for report in reports]})
+    if format == "csv":
+        rows = [
+            {"series": report.series, "runs": " ".join(report.runs), "view": report.view, **row}
+            for report in reports
+            for row in report.rows
+        ]
+        return to_csv(list(rows[0]), rows)
+    pages = (_markdown(report) if format == "markdown" else _table(report, width) for report in reports)
+    return "\n\n".join("\n".join(lines) for lines in pages)
+
+
+def _content(report: Report) -> dict[str, object]:
+    return {name: value for name, value in vars(report).items() if name != "options"}
+
+
+def _table(report: Report, width: int | None) -> list[str]:
+    def prose(text: str) -> list[str]:
+        lines = textwrap.wrap(plain(text), width, break_on_hyphens=False) if width else [plain(text)]
+        return [click.style(line, dim=True) for line in lines]
+
+    indent = " " if report.view in ("graph", "code") else "  "
+    names = [indent * min(max(row["depth"] - 1, 0), _DEEPEST_INDENT) + _name(row) for row in report.rows]
+    columns = [Column(report.view, names, right=False, shrinks=True), *_columns(report, bars=True)]
+    return [
+        click.style(plain(f"{report.series}: {report.view} view"), bold=True, fg="cyan"),
+        *prose(_coverage(report)),
+        "",
+        *terminal_grid(columns, width),
+        *([""] if (footer := _footer(report)) else []),
+        *(line for note in footer for line in prose(note)),
+    ]
+
+
+def _markdown(report: Report) -> list[str]:
+    names = [
+        "&emsp;" * min(row["depth"] - 1, _DEEPEST_INDENT) + markdown_code(row["name"])
+        if row["depth"]
+        else "**total**"
+        for row in report.rows
+    ]
+    columns = [Column(report.view, names, right=False), *_columns(report, bars=False)]
+    return [
+        f"### {markdown(report.series)}: {report.view} view",
+        "",
+        markdown(_coverage(report)),
+        "",
+        *markdown_grid(columns, escaped=[0]),
+        *([""] if (footer := _footer(report)) else []),
+        *(f"- {markdown(note)}" for note in footer),
+    ]
+
+
+def _name(row: Row) -> str:
+    return str(row["name"]) if row["depth"] else "(total)"
+
+
+def _coverage(report: Report) -> str:
+    options, runs = report.options, report.runs
+    parts = [runs[0] if len(runs) == 1 else f"mean of {len(runs)} runs, {runs[0]} to {runs[-1]}"]
+    if options.step != -1 or len(report.steps) == 1:
+        parts.append(f"step {report.steps[0] if options.step == -1 else options.step}")
+    elif report.steps:
+        parts.append(f"{options.stat} of {len(report.steps) if len(runs) == 1 else 'their'} steps")
+    if options.device:
+        parts.append(f"devices matching {options.device}")
+    parts += [
+        f"{title} {units.figure(name, report.summary[name])}"
+        for name, title in _SUMMARY_TITLES.items()
+        if report.summary[name]
+    ]
+    return " · ".join(parts)
+
+
+def _footer(report: Report) -> list[str]:
+    lines = []
+    if len(report.rows) == 1:
+        lines.append("No row passes the filters." if not report.left_out else "Every row is zero.")
+    if report.left_out:
+        lines.append(f"Left out: {units.counted(report.left_out, 'smaller row')}; --top 0 shows every row.")
+    if "requested_bytes" in _figures(report) and report.rows[0]["total_requested_bytes"]:
+        lines.append("Requested bytes are cumulative: memory that is freed and used again counts each time.")
+    return lines + report.notes
+
+
+def _figures(report: Report) -> list[str]:
+    """The lead figure, then the selected ones, or else those that say something."""
+    root = report.rows[0]
+    chosen = [FIGURE_OF_NAME[name] for name in report.options.select if name in FIGURE_OF_NAME]
+    if not report.options.select:
+        split = (
+            ["accelerator_exec_micros", "cpu_exec_micros"] if root["total_accelerator_exec_micros"] else []
+        )
+        usual = ["exec_micros", *split, "requested_bytes", "run_count", "float_ops", "parameters"]
+        chosen = [figure for figure in usual if root[f"total_{figure}"]] + ["occurrence"]
+    figures = dict.fromkeys([report.lead_figure, *chosen])
+    return [figure for figure in figures if figure != "occurrence" or report.view == "op"]
+
+
+def _columns(report: Report, *, bars: bool) -> list[Column]:
+    """Op rows show their own figures, and the rows of a tree their totals."""
+    rows, is_tree = report.rows, report.view != "op"
+
+    def column(figure: str, title: str, *, own: bool) -> Column:
+        values = [row.get(figure if own and row["depth"] else f"total_{figure}") for row in rows]
+        if own and is_tree:
+            values[0] = None
+        cells = [_NOTHING if value == 0 else units.figure(figure, value) for value in values]
+        return Column(title, cells, optional=figure != report.lead_figure and not report.options.select)
+
+    columns = []
+    for figure in _figures(report):
+        mark = ("≥" if report.float_ops_unknown else "≈") * (
+            figure == "float_ops" and report.float_ops_estimated
+        )
+        columns.append(column(figure, mark + _TITLES[figure], own=not is_tree))
+        if figure != report.lead_figure:
+            continue
+        if any(row["spread"] is not None for row in rows):
+            columns.append(Column("spread", [_percent(row["spread"], "±") for row in rows]))
+        columns.append(Column("share", [_percent(row["share"] or None) for row in rows]))
+        if bars:
+            shapes = [bar(row["share"] or 0, 10) if row["depth"] else "" for row in rows]
+            columns.append(Column("", shapes, right=False, colour="cyan"))
+        if is_tree:
+            columns.append(column(figure, "own", own=True))
+    for name in (name for name in report.options.select if name in DETAILS):
+        details = [row.get(name) or "" for row in rows]
+        cells = [", ".join(map(str, item)) if isinstance(item, list) else str(item) for item in details]
+        columns.append(Column(name, cells, right=False, shrinks=True))
+    return columns
+
+
+def _percent(share: float | None, sign: str = "") -> str:
+    return "" if share is None else f"{sign}{share:.1%}"

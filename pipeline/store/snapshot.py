@@ -1,0 +1,40 @@
+"""One version of a store, for reading. Later commits do not change it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ..errors import StoreError
+from .backend import Backend
+from .manifest import Manifest, newest_manifest
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    backend: Backend
+    manifest: Manifest
+
+    def paths(self, table: str, segments: Collection[str] | None = None) -> list[str]:
+        """Local paths of a table's files, in the given segments or in all."""
+        every = self.manifest.segments
+        chosen = [self.manifest.catalog, *(every[name] for name in (every if segments is None else segments))]
+        return [self.backend.local_path(segment[table].path) for segment in chosen if table in segment]
+
+    def listing(self) -> list[tuple[str, str, int]]:
+        """The table, full path or URL, and size of every file."""
+        return [
+            (table, f"{self.backend.location}/{file.path}", file.size)
+            for segment in (self.manifest.catalog, *self.manifest.segments.values())
+            for table, file in segment.items()
+        ]
+
+
+def open_snapshot(backend: Backend) -> Snapshot:
+    manifest = newest_manifest(backend)
+    if not manifest.version:
+        raise StoreError(
+            f"there is no store at {backend.location}; make one with `tfprof-etl ingest PATH`, "
+            "or name another with --store"
+        )
+    return Snapshot(backend, manifest)

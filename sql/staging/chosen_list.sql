@@ -1,0 +1,16 @@
+-- One row for each chosen run, oldest first within its series: what Python needs to know of it.
+SELECT
+    report_id,
+    run_id,
+    name,
+    series,
+    series_runs,
+    format,
+    steps,
+    devices,
+    notes,
+    pruned,
+    segment,
+    graph_segment
+FROM chosen_runs
+ORDER BY series, ordinal;

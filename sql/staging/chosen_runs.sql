@@ -1,0 +1,37 @@
+-- chosen_runs: one row for each run that a command covers.
+--
+-- Parameters
+--   $series, $run_globs      lists of names or globs; empty for any
+--   $names                   a list of exact run names; empty for any
+--   $labels                  a list of [key, value] pairs that a run must all have
+--   $since, $until           the earliest and the latest time, or NULL
+--   $last                    how many of each series' newest matching runs; NULL for all
+--   $per_run                 whether each run gets a report of its own
+-- Columns: those of `runs`, and
+--   report_id                the report, from 1, in order of series and time
+--   series_runs              how many runs the series has in the store
+CREATE OR REPLACE TEMP TABLE chosen_runs AS
+WITH counted AS (
+    SELECT
+        *,
+        count(*) OVER (PARTITION BY series) AS series_runs
+    FROM runs
+),
+
+matching AS (
+    SELECT *
+    FROM counted
+    WHERE
+        (len($series::VARCHAR[]) = 0 OR matches_any(series, $series::VARCHAR[]))
+        AND (len($run_globs::VARCHAR[]) = 0 OR matches_any(name, $run_globs::VARCHAR[]))
+        AND (len($names::VARCHAR[]) = 0 OR name IN (SELECT unnest($names::VARCHAR[])))
+        AND len(list_filter($labels::VARCHAR[][], LAMBDA pair: labels[pair[1]] IS DISTINCT FROM pair[2])) = 0
+        AND coalesce(time >= $since::TIMESTAMP, TRUE)
+        AND coalesce(time <= $until::TIMESTAMP, TRUE)
+    QUALIFY coalesce(row_number() OVER (PARTITION BY series ORDER BY ordinal DESC) <= $last::BIGINT, TRUE)
+)
+
+SELECT
+    *,
+    dense_rank() OVER (ORDER BY series, if($per_run, ordinal, 0))::INTEGER AS report_id
+FROM matching;

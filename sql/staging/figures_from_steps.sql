@@ -1,0 +1,84 @@
+-- run_figures: one row for each chosen run and each node that has a record in it.
+--
+-- Parameters
+--   $step       one step, or -1 for all. A node that did not run in it has no figures.
+--   $stat       how a node's steps combine: mean, median, sum, min or max. Only the steps in which it has a
+--               record count, and only `sum` takes in what happened outside every step.
+--   $device     a regex for the devices that count, or NULL for all
+-- Columns
+--   exec_ps, accelerator_ps, cpu_ps     picoseconds. tfprof's formats round down to whole microseconds.
+--   requested_bytes ... run_count       rounded down, each on its own
+--   float_ops                           where the trace records them with each call
+--   on_device                           whether the node ever ran on a device that counts
+CREATE OR REPLACE TEMP MACRO combined(figure, stat, unit) AS
+CASE stat
+    WHEN 'mean' THEN sum(figure) // count(figure)
+    WHEN 'sum' THEN sum(figure)
+    WHEN 'min' THEN min(figure)
+    WHEN 'max' THEN max(figure)
+    ELSE (quantile_disc(figure, 0.5) + quantile_disc(figure, -0.5)) // 2
+END // unit * unit;
+
+CREATE OR REPLACE TEMP TABLE combined_steps AS
+WITH records AS (
+    SELECT
+        node_steps.*,
+        if(chosen_runs.format = 'xplane', 1, 1000000) AS time_unit,
+        on_device(node_steps.host, node_steps.device, $device) AS on_device
+    FROM node_steps
+    INNER JOIN chosen_runs ON node_steps.run_id = chosen_runs.run_id
+),
+
+by_step AS (
+    SELECT
+        run_id,
+        node_id,
+        time_unit,
+        sum(coalesce(accelerator_ps, 0) + coalesce(cpu_ps, 0)) AS exec_ps,
+        sum(accelerator_ps) AS accelerator_ps,
+        sum(cpu_ps) AS cpu_ps,
+        sum(requested_bytes) AS requested_bytes,
+        sum(peak_bytes) AS peak_bytes,
+        sum(residual_bytes) AS residual_bytes,
+        sum(output_bytes) AS output_bytes,
+        sum(run_count) AS run_count,
+        sum(float_ops) AS float_ops
+    FROM records
+    WHERE on_device AND if($step = -1, step IS NOT NULL OR $stat = 'sum', step = $step)
+    GROUP BY run_id, node_id, time_unit, step
+),
+
+by_node AS (
+    SELECT
+        run_id,
+        node_id,
+        combined(exec_ps, $stat, time_unit) AS exec_ps,
+        combined(accelerator_ps, $stat, time_unit) AS accelerator_ps,
+        combined(cpu_ps, $stat, time_unit) AS cpu_ps,
+        combined(requested_bytes, $stat, 1) AS requested_bytes,
+        combined(peak_bytes, $stat, 1) AS peak_bytes,
+        combined(residual_bytes, $stat, 1) AS residual_bytes,
+        combined(output_bytes, $stat, 1) AS output_bytes,
+        combined(run_count, $stat, 1) AS run_count,
+        combined(float_ops, $stat, 1) AS float_ops
+    FROM by_step
+    GROUP BY run_id, node_id, time_unit
+),
+
+recorded_nodes AS (
+    SELECT
+        run_id,
+        node_id,
+        bool_or(on_device) AS on_device
+    FROM records
+    GROUP BY run_id, node_id
+)
+
+SELECT
+    recorded_nodes.*,
+    by_node.* EXCLUDE (run_id, node_id)
+FROM recorded_nodes
+LEFT JOIN by_node ON recorded_nodes.run_id = by_node.run_id AND recorded_nodes.node_id = by_node.node_id;
+
+CREATE OR REPLACE TEMP VIEW run_figures AS
+SELECT * FROM combined_steps;

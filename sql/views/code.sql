@@ -1,0 +1,100 @@
+-- The code view: the tree of the Python stacks that created the nodes, outermost frame first.
+--
+-- A frame is named `file:line:function`, and a row's own figures are those of the nodes whose stack ends
+-- there. A gradient node goes under its forward node's stack, with ` (gradient)` after every frame.
+--
+-- Makes view_rules, and the paths and node_paths from which paths.sql builds the tree.
+CREATE OR REPLACE TEMP VIEW view_rules AS
+SELECT
+    FALSE AS is_list,
+    FALSE AS trim_keeps_match,
+    FALSE AS least_own,
+    FALSE AS ranks_by_own;
+
+CREATE OR REPLACE TEMP TABLE stack_paths AS
+WITH graphs AS (
+    SELECT DISTINCT
+        reports.tree_id,
+        report_runs.graph_id
+    FROM report_runs
+    INNER JOIN reports ON report_runs.report_id = reports.report_id
+),
+
+used_stacks AS (
+    SELECT DISTINCT
+        graphs.tree_id,
+        nodes.graph_id,
+        nodes.code_stack_id AS stack_id,
+        nodes.is_gradient
+    FROM nodes
+    INNER JOIN graphs ON nodes.graph_id = graphs.graph_id
+),
+
+frame_names AS (
+    SELECT
+        frames.graph_id,
+        frames.frame_id,
+        frame_name(files.text, frames.line, functions.text) AS name
+    FROM frames
+    LEFT JOIN strings AS files ON frames.graph_id = files.graph_id AND frames.file_id = files.string_id
+    LEFT JOIN strings AS functions
+        ON frames.graph_id = functions.graph_id AND frames.function_id = functions.string_id
+),
+
+-- A frame's name may hold `/`, so a path is made of the names' numbers.
+named AS (
+    SELECT
+        used_stacks.*,
+        stacks.depth,
+        frame_names.name || if(used_stacks.is_gradient, ' (gradient)', '') AS name,
+        dense_rank() OVER (ORDER BY used_stacks.is_gradient, frame_names.name) AS name_id
+    FROM used_stacks
+    INNER JOIN stacks ON used_stacks.graph_id = stacks.graph_id AND used_stacks.stack_id = stacks.stack_id
+    INNER JOIN frame_names ON stacks.graph_id = frame_names.graph_id AND stacks.frame_id = frame_names.frame_id
+)
+
+SELECT
+    tree_id,
+    graph_id,
+    stack_id,
+    is_gradient,
+    list(name ORDER BY depth) AS names,
+    list(name_id::VARCHAR ORDER BY depth) AS parts
+FROM named
+GROUP BY tree_id, graph_id, stack_id, is_gradient;
+
+CREATE OR REPLACE TEMP TABLE node_paths AS
+WITH leaves AS (
+    SELECT
+        *,
+        array_to_string(parts, '/') AS path
+    FROM stack_paths
+)
+
+SELECT
+    leaves.tree_id,
+    nodes.graph_id,
+    nodes.node_id,
+    leaves.path
+FROM nodes
+INNER JOIN leaves
+    ON
+        nodes.graph_id = leaves.graph_id
+        AND nodes.code_stack_id = leaves.stack_id
+        AND nodes.is_gradient = leaves.is_gradient;
+
+CREATE OR REPLACE TEMP TABLE paths AS
+WITH distinct_stacks AS (
+    SELECT DISTINCT
+        tree_id,
+        names,
+        parts
+    FROM stack_paths
+)
+
+SELECT DISTINCT
+    tree_id,
+    unnest(list_transform(parts, LAMBDA part, place: array_to_string(parts[:place], '/'))) AS path,
+    unnest(names) AS name,
+    FALSE AS always_stays
+FROM distinct_stacks;

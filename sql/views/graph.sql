@@ -1,0 +1,40 @@
+-- The graph view: a spanning tree of the newest run's graph, consumers above producers.
+--
+-- Ingest has done the walk (`nodes.graph_enter` and `nodes.graph_exit`). A node that is not accounted drops
+-- out, which moves its children up. Nodes of the report's other graphs join the tree by name.
+--
+-- Makes view_rules, tree and node_places; README.md describes them.
+CREATE OR REPLACE TEMP VIEW view_rules AS
+SELECT
+    FALSE AS is_list,
+    TRUE AS trim_keeps_match,
+    TRUE AS least_own,
+    TRUE AS ranks_by_own;
+
+CREATE OR REPLACE TEMP TABLE accounted_nodes AS
+SELECT
+    node_figures.*,
+    nodes.name,
+    nodes.graph_enter,
+    nodes.graph_exit
+FROM node_figures
+INNER JOIN nodes ON node_figures.graph_id = nodes.graph_id AND node_figures.node_id = nodes.node_id
+WHERE node_figures.accounted;
+
+CREATE OR REPLACE TEMP TABLE tree AS
+SELECT DISTINCT
+    n.report_id,
+    n.name,
+    n.graph_enter::BIGINT AS enter,
+    n.graph_exit::BIGINT AS leave,
+    FALSE AS always_stays
+FROM accounted_nodes AS n
+INNER JOIN reports ON n.report_id = reports.report_id AND n.graph_id = reports.graph_id
+WHERE n.graph_enter IS NOT NULL;
+
+CREATE OR REPLACE TEMP VIEW node_places AS
+SELECT
+    n.* EXCLUDE (name, graph_enter, graph_exit),
+    tree.enter
+FROM accounted_nodes AS n
+INNER JOIN tree ON n.report_id = tree.report_id AND n.name = tree.name;

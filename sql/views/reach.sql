@@ -1,0 +1,112 @@
+-- tree_rows: one row for each row of `tree`, and one for each report's root.
+--
+-- Parameters
+--   $start_regex   display begins at the topmost rows that match; NULL begins at the root's children
+--   $trim_regex    nothing below a matching row is shown; NULL for none
+--   $max_depth     the root has depth 1, counted after `start`. A list's first row has depth 0.
+-- Columns
+--   position       the row's place in the walk, counted through all reports
+--   last_position  that of its last descendant
+--   in_reach       whether the three options leave it
+--   stays          1 if it is accounted itself
+--   counts         whether it adds to totals; see recount.sql
+--   and its own figures, as in node_figures
+CREATE OR REPLACE TEMP TABLE tree_rows AS
+WITH rooted AS (
+    SELECT * FROM tree
+    UNION ALL BY NAME
+    SELECT
+        report_id,
+        '_TFProfRoot' AS name,
+        0 AS enter,
+        1::BIGINT << 62 AS leave,
+        TRUE AS always_stays
+    FROM reports
+),
+
+tour AS (
+    SELECT
+        rooted.report_id,
+        rooted.enter,
+        ends.sign,
+        if(ends.sign = 1, rooted.enter, rooted.leave) AS tick,
+        (rooted.enter > 0 AND matches_whole(rooted.name, $start_regex, TRUE))::INTEGER AS starts,
+        matches_whole(rooted.name, $trim_regex, FALSE)::INTEGER AS trims
+    FROM rooted
+    CROSS JOIN (VALUES (1), (-1)) AS ends (sign)
+),
+
+started AS (
+    SELECT
+        *,
+        count(*) FILTER (WHERE sign = 1) OVER walk AS position,
+        -- On leaving, a row has already been taken off the sum.
+        (sum(sign * starts) OVER walk + if(sign = 1, 0, starts) > 0)::INTEGER AS inside
+    FROM tour
+    WINDOW walk AS (ORDER BY report_id, tick ROWS UNBOUNDED PRECEDING)
+),
+
+counted AS (
+    SELECT
+        started.*,
+        sum(started.sign * started.inside) OVER walk AS levels,
+        sum(
+            started.sign * started.trims * if(started.enter = 0, (NOT rules.is_list)::INTEGER, started.inside)
+        ) OVER walk - if(rules.trim_keeps_match, started.trims, 0) AS trims_above,
+        if(rules.is_list, -1, 1) AS first_depth
+    FROM started
+    CROSS JOIN view_rules AS rules
+    WINDOW walk AS (ORDER BY started.report_id, started.tick ROWS UNBOUNDED PRECEDING)
+),
+
+reached AS (
+    SELECT
+        report_id,
+        enter,
+        min(position) AS position,
+        max(position) AS last_position,
+        bool_or(sign = 1 AND inside = 1 AND trims_above = 0 AND first_depth + levels <= $max_depth) AS in_reach
+    FROM counted
+    GROUP BY report_id, enter
+),
+
+own AS (
+    SELECT
+        report_id,
+        enter,
+        sum(occurrence) AS occurrence,
+        sum(exec_ps) AS exec_ps,
+        sum(accelerator_ps) AS accelerator_ps,
+        sum(cpu_ps) AS cpu_ps,
+        sum(requested_bytes) AS requested_bytes,
+        sum(peak_bytes) AS peak_bytes,
+        sum(residual_bytes) AS residual_bytes,
+        sum(output_bytes) AS output_bytes,
+        sum(run_count) AS run_count,
+        sum(parameters) AS parameters,
+        sum(float_ops) AS float_ops,
+        sum(lead) AS lead
+    FROM node_places
+    GROUP BY report_id, enter
+)
+
+SELECT
+    rooted.* EXCLUDE (always_stays),
+    reached.* EXCLUDE (report_id, enter),
+    coalesce(own.occurrence, 0) AS occurrence,
+    coalesce(own.exec_ps, 0) AS exec_ps,
+    coalesce(own.accelerator_ps, 0) AS accelerator_ps,
+    coalesce(own.cpu_ps, 0) AS cpu_ps,
+    coalesce(own.requested_bytes, 0) AS requested_bytes,
+    coalesce(own.peak_bytes, 0) AS peak_bytes,
+    coalesce(own.residual_bytes, 0) AS residual_bytes,
+    coalesce(own.output_bytes, 0) AS output_bytes,
+    coalesce(own.run_count, 0) AS run_count,
+    coalesce(own.parameters, 0) AS parameters,
+    coalesce(own.float_ops, 0) AS float_ops,
+    coalesce(own.lead, 0) AS lead,
+    (rooted.always_stays OR own.occurrence IS NOT NULL)::INTEGER AS stays,
+    TRUE AS counts
+FROM rooted
+INNER JOIN reached ON rooted.report_id = reached.report_id AND rooted.enter = reached.enter
+LEFT JOIN own ON rooted.report_id = own.report_id AND rooted.enter = own.enter;

@@ -1,0 +1,61 @@
+-- The scope view: the tree of node names, split at `/`. A row's name is the whole prefix.
+--
+-- A prefix that is no node is a row of the type `_kTFScopeParent`, without figures of its own.
+--
+-- Parameters
+--   $account_type_regex    as in staging/node_figures.sql
+-- Makes view_rules, and the paths and node_paths from which paths.sql builds the tree.
+CREATE OR REPLACE TEMP VIEW view_rules AS
+SELECT
+    FALSE AS is_list,
+    TRUE AS trim_keeps_match,
+    TRUE AS least_own,
+    FALSE AS ranks_by_own;
+
+CREATE OR REPLACE TEMP TABLE node_paths AS
+WITH graphs AS (
+    SELECT DISTINCT
+        reports.tree_id,
+        report_runs.graph_id
+    FROM report_runs
+    INNER JOIN reports ON report_runs.report_id = reports.report_id
+)
+
+SELECT
+    graphs.tree_id,
+    nodes.graph_id,
+    nodes.node_id,
+    nodes.name AS path
+FROM nodes
+INNER JOIN graphs ON nodes.graph_id = graphs.graph_id;
+
+CREATE OR REPLACE TEMP TABLE paths AS
+WITH parents AS (
+    SELECT DISTINCT
+        tree_id,
+        string_split(path, '/')[:-2] AS parts
+    FROM node_paths
+),
+
+named AS (
+    SELECT
+        tree_id,
+        path,
+        TRUE AS is_node
+    FROM node_paths
+    UNION ALL
+    SELECT
+        tree_id,
+        unnest(list_transform(parts, LAMBDA part, place: array_to_string(parts[:place], '/'))) AS path,
+        FALSE AS is_node
+    FROM parents
+)
+
+SELECT
+    tree_id,
+    path,
+    path AS name,
+    NOT bool_or(is_node) AND $account_type_regex::VARCHAR IS NOT NULL
+    AND matches_whole('_kTFScopeParent', $account_type_regex, FALSE) AS always_stays
+FROM named
+GROUP BY tree_id, path;

@@ -1,0 +1,106 @@
+-- row_spreads: one row for each printed row of a report that covers several runs.
+--
+-- It takes the figure by which the row was ranked in each run on its own. The printed rows' ticks cut the
+-- walk into stretches, so a row's figure in a run is again a difference of running sums.
+--
+-- Parameters
+--   $wanted    whether to work spreads out at all
+-- Columns
+--   spread     the standard deviation over the runs, as a share of the mean; NULL unless the lead figure is a
+--              time or a size
+CREATE OR REPLACE TEMP TABLE row_spreads AS
+WITH bounds AS (
+    SELECT
+        r.report_id,
+        r.position,
+        ends.sign,
+        CASE
+            WHEN ends.sign = -1 THEN r.enter
+            WHEN rules.ranks_by_own AND r.enter > 0 THEN r.enter + 1
+            ELSE r.leave
+        END AS tick
+    FROM report_rows AS r
+    INNER JOIN reports ON r.report_id = reports.report_id
+    CROSS JOIN (VALUES (1), (-1)) AS ends (sign)
+    CROSS JOIN view_rules AS rules
+    WHERE $wanted AND reports.runs > 1
+),
+
+stretches AS (
+    SELECT DISTINCT
+        report_id,
+        tick
+    FROM bounds
+),
+
+members AS (
+    SELECT DISTINCT
+        n.report_id,
+        n.graph_id,
+        n.node_id,
+        stretches.tick
+    FROM node_places AS n
+    INNER JOIN tree_rows ON n.report_id = tree_rows.report_id AND n.enter = tree_rows.enter
+    ASOF INNER JOIN stretches ON n.report_id = stretches.report_id AND n.enter >= stretches.tick
+    WHERE n.lead > 0 AND tree_rows.counts
+),
+
+measured_runs AS (
+    SELECT
+        report_runs.*,
+        list_position([
+            'exec_micros', 'accelerator_exec_micros', 'cpu_exec_micros',
+            'requested_bytes', 'peak_bytes', 'residual_bytes', 'output_bytes'
+        ], reports.lead_figure) AS figure
+    FROM report_runs
+    INNER JOIN reports ON report_runs.report_id = reports.report_id
+    WHERE reports.lead_figure IN report_runs.given
+),
+
+sums AS (
+    SELECT
+        f.run_id,
+        members.tick,
+        sum(CASE r.figure
+            WHEN 1 THEN f.exec_ps
+            WHEN 2 THEN f.accelerator_ps
+            WHEN 3 THEN f.cpu_ps
+            WHEN 4 THEN f.requested_bytes
+            WHEN 5 THEN f.peak_bytes
+            WHEN 6 THEN f.residual_bytes
+            WHEN 7 THEN f.output_bytes
+        END) AS amount
+    FROM run_figures AS f
+    INNER JOIN measured_runs AS r ON f.run_id = r.run_id
+    INNER JOIN members
+        ON r.report_id = members.report_id AND r.graph_id = members.graph_id AND f.node_id = members.node_id
+    GROUP BY f.run_id, members.tick
+),
+
+running AS (
+    SELECT
+        r.report_id,
+        r.run_id,
+        stretches.tick,
+        coalesce(sum(sums.amount) OVER (
+            PARTITION BY r.run_id ORDER BY stretches.tick ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+        ), 0) AS before_tick
+    FROM measured_runs AS r
+    INNER JOIN stretches ON r.report_id = stretches.report_id
+    LEFT JOIN sums ON r.run_id = sums.run_id AND stretches.tick = sums.tick
+),
+
+by_run AS (
+    SELECT
+        bounds.position,
+        sum(bounds.sign * running.before_tick) AS amount
+    FROM bounds
+    INNER JOIN running ON bounds.report_id = running.report_id AND bounds.tick = running.tick
+    GROUP BY bounds.position, running.run_id
+)
+
+SELECT
+    position,
+    stddev_samp(amount) / nullif(avg(amount), 0) AS spread
+FROM by_run
+GROUP BY position;

@@ -1,0 +1,43 @@
+-- kept_rows: the shown rows that are printed, with the columns of measured_rows.
+--
+-- A report with more than $top rows keeps the largest by the lead figure. It leaves out rows of zeros, and
+-- rows whose whole total belongs to one shown descendant, which says the same more exactly.
+--
+-- Parameters
+--   $top           the most rows below the root; NULL for all
+-- Columns
+--   shown          how many rows of the report passed the filters, the root aside
+CREATE OR REPLACE TEMP TABLE kept_rows AS
+WITH sized AS (
+    SELECT
+        r.report_id,
+        r.position,
+        r.enter = 0 AS is_root,
+        if(rules.ranks_by_own, r.lead, r.total_lead) AS size,
+        count(*) OVER (PARTITION BY r.report_id) - 1 AS shown,
+        NOT rules.ranks_by_own AND coalesce(
+            lead(r.position) OVER (PARTITION BY r.total_lead ORDER BY r.position) <= r.last_position, FALSE
+        ) AS passes_through
+    FROM row_totals AS r
+    CROSS JOIN view_rules AS rules
+    SEMI JOIN shown_rows ON r.position = shown_rows.position
+),
+
+chosen AS (
+    SELECT
+        position,
+        shown
+    FROM sized
+    WHERE is_root OR coalesce(shown <= $top::BIGINT, TRUE) OR (size > 0 AND NOT passes_through)
+    QUALIFY coalesce(
+        row_number() OVER (PARTITION BY report_id ORDER BY is_root DESC, size DESC, position ASC) - 1
+        <= $top::BIGINT,
+        TRUE
+    )
+)
+
+SELECT
+    measured_rows.*,
+    chosen.shown
+FROM measured_rows
+INNER JOIN chosen ON measured_rows.position = chosen.position;

@@ -1,0 +1,25 @@
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from tfprof_etl import Store
+from tfprof_etl.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "store")
+
+
+@pytest.fixture
+def cli(store):
+    """Runs the command line in this process, on `store`. An unexpected exception fails the test."""
+
+    def run(*words, input=None):
+        environment = {"TFPROF_ETL_STORE": store.location}
+        return CliRunner().invoke(main, list(map(str, words)), input, environment, catch_exceptions=False)
+
+    return run
