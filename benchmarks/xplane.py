@@ -3,7 +3,8 @@
     python -m benchmarks.xplane --xprof-python PYTHON [--file F.xplane.pb] [--rounds 5]
 
 PYTHON is an interpreter that has the `xprof` package. Without --file a capture of about 25 MB is generated.
-Each side runs as fresh processes, in turns; the figures are the median wall time and the largest process.
+The sides run in turns as fresh processes, after one round that warms the disk cache and Python's bytecode.
+The figures are the median times and the largest process.
 The last line compares generated captures of which one has ten times the events.
 """
 
@@ -26,6 +27,7 @@ from typing import NamedTuple
 
 STEPS = 1_100
 LAYERS = 50
+RSS_BYTES = 1 if sys.platform == "darwin" else 1024
 XPROF = """
 import sys
 from xprof.convert import raw_to_tool_data
@@ -46,6 +48,7 @@ print(time.process_time() - began)
 
 class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float
     megabytes: float
 
 
@@ -83,14 +86,15 @@ def run(*command: str | Path) -> Cost:
         if process.returncode:
             errors.seek(0)
             sys.exit(f"{command[0]} failed:\n{errors.read().decode(errors='replace')}")
-    return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * RSS_BYTES / 1e6)
 
 
 def ours(file: Path) -> Cost:
     program, store = Path(sys.executable).with_name("tfprof-etl"), file.parent.with_name("store")
     ingest = run(program, "ingest", file.parent, "--store", store)
     report = run(program, "report", "--view", "op", "--store", store)
-    return Cost(ingest.seconds + report.seconds, max(ingest.megabytes, report.megabytes))
+    peak = max(ingest.megabytes, report.megabytes)
+    return Cost(ingest.seconds + report.seconds, ingest.cpu_seconds + report.cpu_seconds, peak)
 
 
 def on_a_copy(side: Callable[[Path], Cost], file: Path) -> Cost:
@@ -106,12 +110,13 @@ def compare(file: Path, xprof_python: str | None, rounds: int) -> None:
     sides: dict[str, Callable[[Path], Cost]] = {"tfprof-etl": ours}
     if xprof_python:
         sides["XProf"] = partial(run, xprof_python, "-c", XPROF)
-    results = [[on_a_copy(side, file) for side in sides.values()] for _ in range(rounds)]
+    results = [[on_a_copy(side, file) for side in sides.values()] for _ in range(rounds + 1)][1:]
     print(f"{file.stat().st_size / 1e6:.1f} MB, {rounds} rounds")
     medians = []
     for name, costs in zip(sides, zip(*results, strict=True), strict=True):
         medians.append(statistics.median(cost.seconds for cost in costs))
-        print(f"{name:<12}{medians[-1]:6.2f} s {max(cost.megabytes for cost in costs):6.0f} MB")
+        cpu, peak = statistics.median(cost.cpu_seconds for cost in costs), max(c.megabytes for c in costs)
+        print(f"{name:<12}{medians[-1]:6.2f} s wall {cpu:6.2f} s CPU {peak:6.0f} MB")
     if xprof_python:
         print(f"tfprof-etl is {medians[1] / medians[0]:.2f} times as fast")
 
@@ -127,6 +132,7 @@ def main() -> None:
     parser.add_argument("--file", type=Path)
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     with tempfile.TemporaryDirectory() as folder:
         small, large = Path(folder, "small.xplane.pb"), Path(folder, "large.xplane.pb")
         # In a process of its own, because a child's peak memory starts from its parent's.

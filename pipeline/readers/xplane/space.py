@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from enum import IntEnum, auto
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...errors import ProfileError
 from ...protos import xplane_pb2
@@ -18,7 +20,7 @@ from .stats import TEXTS, StatNames, Stats, Texts, as_text, places
 
 HOST_DEVICE = "/device:cpu:0"
 
-_BATCH_EVENTS = 1 << 15
+_BATCH_EVENTS = 1 << 14
 _ACCELERATOR = re.compile(r"/device:(GPU|TPU):[0-9]+")
 # The profiler's own summaries of a plane. They repeat its events' time.
 _DERIVED_IDS = range(0xDEADBEEF, 0xDEADBEEF + 390)
@@ -26,6 +28,8 @@ _DERIVED_NAMES = {
     "XLA Modules", "XLA Ops", "Source code", "Launch Stats",
     "TensorFlow Ops", "TensorFlow Name Scope", "Framework Ops", "Framework Name Scope",
 }  # fmt: skip
+# Instants that a thread pool logs for each task. They hold no other event, and can be half of a file.
+_POOL_INSTANTS = [f"ThreadpoolListener::{name}" for name in ("Record", "StartRegion", "StopRegion")]
 # A line's clock counts from the capture's start or, if it shows more than this, from 1970.
 _WALL_CLOCK_NS = 10**17
 # Bounds that keep sums and differences of times within 64 bits: 13 days and 3 days.
@@ -152,11 +156,14 @@ class Space:
         for field, parts in self._metadata.items():
             parts.append(self.texts.add(metadata.field(field)))
 
+        unwanted = ids[
+            np.isin(self._metadata["name"][-1], [self.texts.find(name) for name in _POOL_INSTANTS])
+        ]
         row = sum(lane.event_count for lane in self.lanes)
         chosen = []
         for line in lines:
             number, name, events = line["id"].as_py(), as_text(line["name"].as_py()), line["events"].values
-            if len(events) and (role := _role(kind, number, name)):
+            if (role := _role(kind, number, name)) and len(events := _without(events, unwanted)):
                 name = as_text(line["display_name"].as_py()) or name or str(number)
                 self.lanes.append(Lane(name, device, role, line["timestamp_ns"].as_py(), len(events)))
                 chosen.append(events)
@@ -197,6 +204,14 @@ class Space:
         if duration.sum(dtype=np.float64) >= 2.0**63:
             raise ProfileError(self.path, "it is damaged (its times are too large to add up)")
         return start, start + duration
+
+
+def _without(events: pa.Array, metadata_ids: Integers) -> pa.Array:
+    """Drops serialized events by the id that they begin with, which is much cheaper than decoding them."""
+    heads = [xplane_pb2.XEvent(metadata_id=id_).SerializeToString() for id_ in metadata_ids.tolist() if id_]
+    if not heads:
+        return events
+    return events.filter(pc.invert(reduce(pc.or_, (pc.starts_with(events, head) for head in heads))))
 
 
 def _role(kind: str, line_id: int, name: str) -> Role | None:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..wire import Integers, explode, integers, lookup
-from .arrays import ABSENT, Mask, pick
+from .arrays import ABSENT, pick
 
 # The stats that are read. All others are dropped as each batch of events is decoded.
 NUMBERS = (
@@ -104,15 +104,9 @@ class Stats:
         """Takes in one list of XStats for each row from `first_row` on."""
         rows, stats = explode(lists)
         wanted = names.wanted(integers(stats.field("metadata_id")))
-        numbers, is_number = _numbers(stats)
         for stat in np.flatnonzero(np.bincount(wanted + 1)[1:]).tolist():
-            if stat < len(NUMBERS):
-                chosen = np.flatnonzero((wanted == stat) & is_number)
-                values = numbers[chosen]
-            else:
-                chosen = np.flatnonzero(wanted == stat)
-                values = names.names(integers(stats.field("ref_value").take(chosen), null=-1))
-                values = np.where(values > 0, values, names.texts.add(stats.field("str_value").take(chosen)))
+            chosen = np.flatnonzero(wanted == stat)
+            values = _numbers(stats, chosen) if stat < len(NUMBERS) else _texts(stats, chosen, names)
             self._parts[stat].append((rows[chosen] + first_row, values))
 
     def has(self, name: str) -> bool:
@@ -125,13 +119,20 @@ class Stats:
         return column
 
 
-def _numbers(stats: pa.Array) -> tuple[Integers, Mask]:
-    signed, unsigned, real = (stats.field(f"{kind}_value") for kind in ("int64", "uint64", "double"))
-    numbers = integers(signed) | integers(unsigned)
-    if real.null_count < len(real):
-        reals = real.fill_null(0).to_numpy()
-        numbers |= np.where(np.abs(reals) < 2.0**62, reals, 0).astype(np.int64)
-    signed_given, unsigned_given, real_given = (
-        column.is_valid().to_numpy(zero_copy_only=False) for column in (signed, unsigned, real)
-    )
-    return numbers, (signed_given | unsigned_given | real_given) & (numbers != ABSENT)
+def _numbers(stats: pa.Array, chosen: Integers) -> Integers:
+    numbers = np.full(len(chosen), ABSENT)
+    for kind in ("int64_value", "uint64_value", "double_value"):
+        column = stats.field(kind)
+        if column.null_count < len(column) and (values := column.take(chosen)).null_count < len(chosen):
+            if kind == "double_value":
+                reals = values.to_numpy(zero_copy_only=False)  # NULL becomes NaN, which is not in range
+                values = pa.array(np.where(np.abs(reals) < 2.0**62, reals, ABSENT).astype(np.int64))
+            numbers = np.maximum(numbers, integers(values, null=ABSENT))
+    return numbers
+
+
+def _texts(stats: pa.Array, chosen: Integers, names: StatNames) -> Integers:
+    referred = names.names(integers(stats.field("ref_value").take(chosen), null=-1))
+    if referred.all():
+        return referred
+    return np.where(referred > 0, referred, names.texts.add(stats.field("str_value").take(chosen)))

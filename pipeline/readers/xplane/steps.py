@@ -43,12 +43,10 @@ def assign_steps(space: Space, wanted: Integers) -> tuple[Steps | None, Integers
     known = grouped[step[grouped] >= 0]
     _fill(step, grouped, pick(step[known], lookup(group[known], group[grouped])))
 
-    needed = (step >= 0) | (space.stat("correlation_id", every) != ABSENT)
+    needed = step >= 0
     needed[wanted] = True
-    # Most links are instants of thread pools, which hold no event that could inherit a step.
-    consumed = space.stat("_c", every)
-    needed |= (consumed != ABSENT) & (space.end > space.start)
-    needed |= np.isin(space.stat("_p", every), consumed[needed & (consumed != ABSENT)])
+    for link in ("_p", "_c", "correlation_id"):
+        needed |= space.stat(link, every) != ABSENT
     threads = threads[needed[threads]]
     _hand_down(space, threads, step)
     _place_late_runs(space, threads, steps, step)

@@ -31,6 +31,16 @@ def test_idle_time_adds_up_over_threads(tmp_path):
     ]
 
 
+def test_a_thread_pools_instants_are_passed_over(tmp_path):
+    space = SpaceBuilder()
+    main = space.host.line("main")
+    for number in range(300):  # enough for ids of two bytes
+        main.event("ThreadpoolListener::Record", 10 * number, 0)
+        main.event(f"op{number}:Add", 10 * number, 5)
+    space.host.line("pool").event("ThreadpoolListener::StopRegion", 0, 0)
+    assert op_totals(space.read(tmp_path)) == {f"op{number}": ("Add", 1, 5) for number in range(300)}
+
+
 def test_ops_that_overlap_both_count(tmp_path):
     space = SpaceBuilder()
     main = space.host.line("main")
