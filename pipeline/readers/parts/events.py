@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from io import SEEK_CUR
 from typing import BinaryIO
 
@@ -22,6 +24,7 @@ from .traces import Trace, last_number
 _LENGTH_BYTES, _CHECKSUM_BYTES = 8, 4
 _HEADER_BYTES = _LENGTH_BYTES + _CHECKSUM_BYTES
 _PEEK_BYTES = 32  # an Event's wall time, its step, and the tag and length of what it holds
+_SUMMARY = re.compile(rb"\x09.{8}(?:\x10[\x80-\xff]*[\x00-\x7f])?\x2a", re.DOTALL)  # the usual case, quickly
 _WANTED = {
     Event.GRAPH_DEF_FIELD_NUMBER,
     Event.TAGGED_RUN_METADATA_FIELD_NUMBER,
@@ -69,14 +72,13 @@ def _wanted_events(stream: BinaryIO, found: EventFile, path: str) -> Iterator[Ev
     while header := stream.read(_HEADER_BYTES):
         if len(header) < _HEADER_BYTES or not any(header):  # a crash can leave a tail of zeros
             raise EOFError
-        size = int.from_bytes(header[:_LENGTH_BYTES], "little")
-        if header[_LENGTH_BYTES:] != masked_crc(header[:_LENGTH_BYTES]):
+        if (size := _record_size(header)) is None:
             raise _damaged(path, position)
         if size > MAX_MESSAGE_BYTES:
             raise ProfileError(path, "one of its records is over protobuf's limit of 2 GB")
         data = take(min(size, _PEEK_BYTES))
         try:
-            if any(number in _WANTED for number, _, _ in fields(data)):
+            if not _SUMMARY.match(data) and any(number in _WANTED for number, _, _ in fields(data)):
                 found.lost_profile = True
                 data += take(size - len(data))
                 if take(_CHECKSUM_BYTES) != masked_crc(data):
@@ -89,6 +91,13 @@ def _wanted_events(stream: BinaryIO, found: EventFile, path: str) -> Iterator[Ev
         except (ValueError, DecodeError):
             raise _damaged(path, position) from None
         position += _HEADER_BYTES + size + _CHECKSUM_BYTES
+
+
+@lru_cache(maxsize=1024)  # a job writes the same few sizes millions of times
+def _record_size(header: bytes) -> int | None:
+    """None if the checksum is wrong."""
+    length = header[:_LENGTH_BYTES]
+    return int.from_bytes(length, "little") if header[_LENGTH_BYTES:] == masked_crc(length) else None
 
 
 def _damaged(path: str, position: int) -> ProfileError:

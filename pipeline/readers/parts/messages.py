@@ -23,6 +23,8 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"{[<}]>"))
 _OLD_NAMES = re.compile(r"host_?(temp|persistent)_?memory_?size\b", re.IGNORECASE)
 # A frozen graph is mostly its weights, which the text parser would unescape only to drop them.
 _WEIGHTS = re.compile(rf"tensor_content: {_STRING}(?=\r?\n *\}})")
+# Beyond their own errors, protobuf's parsers raise these: the last two for broken escapes in strings.
+_PARSER_ERRORS = (ValueError, TypeError, OverflowError, RecursionError, SystemError, DeprecationWarning)
 
 
 class Payload(NamedTuple):
@@ -58,14 +60,7 @@ def read_message(file: InputFile) -> Payload:
             text = _WEIGHTS.sub("", text)
             _check_nesting(text, file.path)
             text_format.Parse(text, message, allow_unknown_field=True)
-    except (
-        json_format.Error,
-        text_format.Error,
-        ValueError,
-        TypeError,
-        OverflowError,
-        RecursionError,
-    ) as error:
+    except (json_format.Error, text_format.Error, *_PARSER_ERRORS) as error:
         raise _damaged(file.path, error) from None
     return Payload(file.path, message.SerializeToString(deterministic=True))
 

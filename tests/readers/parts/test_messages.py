@@ -100,6 +100,11 @@ def test_deep_nesting_is_refused(tmp_path, content):
         read(tmp_path, {"deep": content})
 
 
+def test_half_a_surrogate_in_a_json_key_is_refused(tmp_path):
+    with pytest.raises(ProfileError, match="damaged"):
+        read(tmp_path, {"graph": rb'{"node": [{"name": "a", "op": "B", "\ud800": 1}]}'})
+
+
 def test_brackets_in_names_are_no_nesting(tmp_path):
     assert read(tmp_path, {"graph": as_text(parts.graph(node("[" * 500, "Const")))}).nodes.num_rows == 1
 
