@@ -60,20 +60,22 @@ class Database:
             self._attached &= {schema.RUNS.name, schema.ACCEPTED.name}
 
     def run(self, name: str, /, **parameters: Any) -> None:
-        """Runs sql/NAME.sql. Each statement is bound to those of `parameters` that it uses."""
+        """Runs sql/NAME.sql for the tables that it makes."""
+        self.result(name, **parameters)
+
+    def result(self, name: str, /, **parameters: Any) -> Result:
+        """Runs sql/NAME.sql, and returns what its last statement selects.
+
+        Each statement is bound to those of `parameters` that it uses.
+        """
         text = _sql(name)
         with _clear_errors():
             self._attach(_TABLE_NAMES.findall(text))
             for statement in self.connection.extract_statements(text):
-                self.connection.execute(
-                    statement, {key: parameters[key] for key in statement.named_parameters}
-                )
-
-    def result(self, name: str, /, **parameters: Any) -> Result:
-        """What the last statement of sql/NAME.sql selects."""
-        self.run(name, **parameters)
-        with _clear_errors():
-            return Result([column[0] for column in self.connection.description], self.connection.fetchall())
+                self.connection.execute(statement, {p: parameters[p] for p in statement.named_parameters})
+                columns = [column[0] for column in self.connection.description]
+                tuples = self.connection.fetchall()
+        return Result(columns, tuples)
 
     def rows(self, name: str, /, **parameters: Any) -> list[Row]:
         return self.result(name, **parameters).rows
