@@ -1,0 +1,124 @@
+"""What `compare` and `history` return. The fields are the keys of their JSON."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+Verdict = Literal["regression", "suspect", "insufficient", "improvement", "ok"]
+Kind = Literal["regression", "suspect", "improvement", "accepted"]
+
+# The worst first.
+VERDICTS: tuple[Verdict, ...] = ("regression", "suspect", "insufficient", "improvement", "ok")
+KINDS: tuple[Kind, ...] = ("regression", "suspect", "improvement", "accepted")
+
+# What is judged, and what people call it. A job without an accelerator has `exec_micros`; a job with one has
+# the next two in its place. `step_micros` and `peak_bytes_in_use` belong to the whole run alone.
+METRICS = {
+    "exec_micros": "time",
+    "accelerator_exec_micros": "accelerator time",
+    "cpu_exec_micros": "host time",
+    "step_micros": "step time",
+    "requested_bytes": "memory",
+    "output_bytes": "output size",
+    "peak_bytes_in_use": "peak memory",
+    "float_ops": "flops",
+    "parameters": "params",
+    "run_count": "calls",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """One run's figure for one step."""
+
+    run: str
+    time: datetime
+    commit: str | None
+    value: float  # with the machine's speed taken out, if `History.adjusted`
+    raw: float  # as measured
+    level: float  # the median of the runs between two change points
+    low: float  # the noise band around `level`, which holds about 19 runs in 20
+    high: float
+
+
+@dataclass(frozen=True)
+class ChangePoint:
+    since: str  # the first run at the new level
+    commit: str | None
+    before: float
+    after: float
+    change: float | None  # 0.25 is a quarter more; None if `before` is 0
+
+
+@dataclass(frozen=True)
+class History:
+    """One metric of one place over the runs of a series."""
+
+    series: str
+    view: str  # op, scope, code or run
+    name: str
+    metric: str
+    adjusted: bool  # whether the machine's speed is taken out of the values
+    points: list[Point] = field(repr=False)  # oldest first
+    change_points: list[ChangePoint]
+    notes: list[str] = field(default_factory=list, repr=False)
+
+
+@dataclass(frozen=True)
+class Echo:
+    """The same change, seen in another place or metric."""
+
+    view: str
+    name: str
+    metric: str
+    before: float
+    after: float
+    change: float | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One change, at the tightest place that explains it."""
+
+    kind: Kind
+    view: str  # op, scope, code or run
+    name: str
+    metric: str
+    before: float  # for one step, with the machine's speed taken out
+    after: float
+    change: float | None  # 0.25 is a quarter more; None if `before` is 0
+    raw_before: float  # as measured
+    raw_after: float
+    share: float  # `after - before` as a share of the whole run's figure
+    since: str  # the first bad run
+    since_commit: str | None
+    last_good: str
+    last_good_commit: str | None
+    runs: int  # how many runs it has lasted, the judged one included
+    cause: str  # such as `slower calls`; docs/compare.md lists them
+    noise: float  # the standard deviation from run to run, as a share of the figure
+    p_value: float
+    nodes: list[str]  # the nodes that changed most
+    code: str | None  # the innermost line of the job's own code that made all its nodes
+    note: str | None  # why it was accepted
+    echoes: list[Echo] = field(repr=False)
+    history: History = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The judgement of one run."""
+
+    series: str
+    run: str
+    time: datetime
+    commit: str | None
+    baseline: list[str] = field(repr=False)  # oldest first
+    verdict: Verdict
+    findings: list[Finding]  # the most important first
+    machine: float | None  # the typical op's time over its usual time: 1.2 on a machine a fifth slower
+    tested: int = field(repr=False)  # how many pairs of a place and a metric were tested
+    notes: list[str] = field(repr=False)
+    trends: dict[str, History] = field(repr=False)  # the whole run's figures as measured, by metric
