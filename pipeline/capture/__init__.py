@@ -1,0 +1,9 @@
+"""Records profiles from inside a training job. See docs/capture.md.
+
+This is the only package that imports TensorFlow, Keras or JAX, and it does so only when they are used.
+"""
+
+from .context import Capture
+from .graphs import profile, write_graph
+
+__all__ = ["Capture", "profile", "write_graph"]

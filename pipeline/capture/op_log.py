@@ -1,0 +1,114 @@
+"""A TensorFlow graph as files: its GraphDef, and an op log with what a GraphDef does not hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from operator import index
+from pathlib import Path
+from typing import Any
+
+from ..errors import OptionError
+from .safety import write_atomically
+
+TRAINABLE = "_trainable_variables"
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """The caller's own types and float operations, by node name."""
+
+    types: dict[str, list[str]]
+    float_ops: dict[str, int]
+
+    @classmethod
+    def of(
+        cls, types: Mapping[str, Iterable[str]] | None, float_ops: Mapping[str, int] | None
+    ) -> Annotations:
+        try:
+            figures = {name: index(figure) for name, figure in (float_ops or {}).items()}
+        except TypeError:
+            raise OptionError("float_ops must map node names to whole numbers") from None
+        listed = {name: [own] if isinstance(own, str) else list(own) for name, own in (types or {}).items()}
+        return cls(listed, figures)
+
+
+def write_graph_files(
+    directory: Path, graph: Any, traces: Sequence[Path], annotations: Annotations, suffix: str = ""
+) -> None:
+    """`traces` are RunMetadata files of this graph."""
+    graph_path = directory / f"graph{suffix}.pb"
+    write_atomically(graph_path, graph.as_graph_def(add_shapes=True).SerializeToString())
+    float_ops, unsized = _tensorflows_figures(graph)
+    if unsized and traces:
+        estimates = _estimates(graph_path, traces)
+        float_ops |= {name: estimates.get(name) or 0 for name in unsized}
+    log = _op_log(graph, annotations.types, float_ops | annotations.float_ops)
+    write_atomically(directory / f"tfprof_log{suffix}", log)
+
+
+def _tensorflows_figures(graph: Any) -> tuple[dict[str, int], list[str]]:
+    """The registered `flops` statistics, and the nodes for which the graph's shapes were not enough."""
+    import_module("tensorflow.python.profiler.internal.flops_registry")
+    statistic = import_module("tensorflow.python.framework.ops").get_stats_for_node_def
+    figures, unsized = {}, []
+    for op in graph.get_operations():
+        try:
+            figures[op.name] = int(statistic(graph, op.node_def, "flops").value or 0)
+        except ValueError:
+            unsized.append(op.name)
+    return figures, unsized
+
+
+def _estimates(graph: Path, traces: Sequence[Path]) -> dict[str, int | None]:
+    """The same figures from traced shapes.
+
+    tfprof sets these shapes on the live graph, after which it refuses batches of any other size.
+    """
+    from ..discovery.files import InputFile, Kind
+    from ..enrich.flops import estimate
+    from ..readers.parts import read
+
+    kinds = {graph: Kind.GRAPH, **dict.fromkeys(traces, Kind.RUN_METADATA)}
+    run = read([InputFile(str(path), path.stat().st_size, kind=kind) for path, kind in kinds.items()])
+    if run is None:
+        return {}
+    figures = estimate(run.nodes, run.edges, run.attributes, None)
+    return dict(zip(run.nodes["name"].to_pylist(), figures.to_pylist(), strict=True))
+
+
+def _op_log(graph: Any, types: Mapping[str, list[str]], float_ops: Mapping[str, int]) -> bytes:
+    from ..protos.profile_pb2 import CodeDef, OpLogProto
+
+    ids = {"": 0}
+
+    def string_id(text: str | None) -> int:
+        return ids.setdefault(text or "", len(ids))
+
+    @cache
+    def code(stack: tuple[tuple[Any, ...], ...]) -> bytes:
+        message = CodeDef()
+        for file, line, function, source in stack:
+            message.traces.add(
+                file_id=string_id(file),
+                lineno=line,
+                function_id=string_id(function),
+                line_id=string_id(source),
+            )
+        return message.SerializeToString()
+
+    trainable = {variable.op.name for variable in graph.get_collection("trainable_variables")}
+    stacks = {op.name: code(tuple(map(tuple, op.traceback or ()))) for op in graph.get_operations()}
+    log = OpLogProto()
+    for name in dict.fromkeys([*stacks, *types, *float_ops]):
+        log.log_entries.add(
+            name=name,
+            float_ops=float_ops.get(name),
+            types=[*types.get(name, ()), *([TRAINABLE] if name in trainable else ())],
+            code_def=stacks.get(name),
+        )
+    for text, number in ids.items():
+        log.id_to_string.add(key=number, value=text.encode(errors="backslashreplace"))
+    return log.SerializeToString()

@@ -1,0 +1,53 @@
+"""What keeps profiling from harming a job: failures that only warn, and files that are whole or absent."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+# Not `warnings`, which a job may have turned into exceptions.
+_log = logging.getLogger("tfprof_etl.capture")
+
+
+class Guard:
+    """Turns failures into warnings, one for each activity."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._warned: set[str] = set()
+
+    @contextmanager
+    def trying(self, activity: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.warn(activity, f"{type(error).__name__}: {error}")
+
+    def warn(self, activity: str, cause: str) -> None:
+        with self._lock:
+            is_new = activity not in self._warned
+            self._warned.add(activity)
+        if is_new:
+            _log.warning("tfprof-etl could not %s (%s). The training is not affected.", activity, cause)
+
+    @property
+    def has_warned(self) -> bool:
+        return bool(self._warned)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """An ingest that runs meanwhile passes over the unfinished file, because it is hidden."""
+    unfinished = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        with unfinished.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)

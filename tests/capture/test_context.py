@@ -1,0 +1,271 @@
+import json
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
+import pytest
+
+from tfprof_etl import Options
+from tfprof_etl.capture import Capture
+from tfprof_etl.discovery.names import run_name, series_of
+from tfprof_etl.errors import OptionError
+
+
+def run_steps(capture, count):
+    for _ in range(count):
+        with capture.step():
+            pass
+
+
+def written(capture):
+    """The steps in each file that the capture has written."""
+    return (
+        sorted(json.loads(file.read_text()) for file in capture.path.glob("*.xplane.pb"))
+        if capture.path
+        else []
+    )
+
+
+def test_each_stretch_is_written_as_it_ends(tmp_path, profiler):
+    with Capture(tmp_path, "jax", trace_steps=[1, 2, 5]) as capture:
+        run_steps(capture, 2)
+        assert written(capture) == []
+        run_steps(capture, 1)
+        assert written(capture) == [[1, 2]]
+        run_steps(capture, 9)
+    assert written(capture) == [[1, 2], [5]]
+
+
+def test_dump_steps_choose_when_to_write(tmp_path, profiler):
+    with Capture(tmp_path, "jax", trace_steps=[0, 3, 4, 5], dump_steps=[2, 3]) as capture:
+        seen = []
+        for _ in range(7):
+            run_steps(capture, 1)
+            seen.append(len(written(capture)))
+    assert seen == [0, 0, 1, 2, 2, 2, 2]
+    assert written(capture) == [[0], [3], [4, 5]]
+
+
+def test_the_next_step_on_request(tmp_path, profiler):
+    with Capture(tmp_path, "jax", trace_steps=[], dump_steps=[]) as capture:
+        run_steps(capture, 2)
+        capture.trace_next_step()
+        run_steps(capture, 2)
+        assert written(capture) == []
+        capture.dump_next_step()
+        run_steps(capture, 1)
+        assert written(capture) == [[2]]
+
+
+def test_a_resumed_job_gives_its_own_step_numbers(tmp_path, profiler):
+    with Capture(tmp_path, "jax", trace_steps=range(1001, 10**12)) as capture:
+        with capture.step(1000):
+            pass
+        run_steps(capture, 2)
+    assert written(capture) == [[1001, 1002]]
+
+
+def test_threads_share_the_count_and_no_step_is_cut(tmp_path, profiler, caplog):
+    together = threading.Barrier(4, timeout=30)
+
+    def train():
+        for _ in range(10):
+            with capture.step():
+                together.wait()
+
+    chosen = [*range(2, 9), 21, *range(30, 36)]
+    with (
+        Capture(tmp_path, "jax", trace_steps=chosen, dump_steps=[4, 31]) as capture,
+        ThreadPoolExecutor(4) as pool,
+    ):
+        for future in [pool.submit(train) for _ in range(4)]:
+            future.result()
+    assert [step for stretch in written(capture) for step in stretch] == chosen
+    assert not caplog.records
+
+
+def test_a_dump_waits_for_the_traced_steps_that_are_under_way(tmp_path, profiler):
+    with Capture(tmp_path, "jax", trace_steps=range(9), dump_steps=[1]) as capture:
+        with capture.step(), ThreadPoolExecutor(1) as pool:
+            pool.submit(run_steps, capture, 1).result()
+            assert written(capture) == []
+        assert written(capture) == [[0, 1]]
+
+
+@pytest.mark.parametrize("call", ["start", "stop", "marker"])
+def test_a_failing_profiler_warns_once_and_the_job_goes_on(tmp_path, profiler, caplog, call):
+    profiler.failing.add(call)
+    with Capture(tmp_path, "jax", trace_steps=[1, 3, 5]) as capture:
+        run_steps(capture, 5)
+        profiler.failing.clear()
+        run_steps(capture, 1)
+    assert [f"{call} broke" in message for message in caplog.messages] == [True]
+    assert written(capture)[-1] == [5]
+
+
+@pytest.mark.parametrize("framework", ["jax", "tensorflow", "session"])
+def test_a_missing_framework_only_warns(tmp_path, monkeypatch, caplog, framework):
+    monkeypatch.setitem(sys.modules, "jax", None)
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    with Capture(tmp_path, framework, trace_steps=[0, 1]) as capture:
+        run_steps(capture, 3)
+    assert ["ModuleNotFoundError" in message for message in caplog.messages] == [True]
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_what_could_not_be_written_is_kept_for_the_next_dump(tmp_path, profiler, caplog):
+    blocked = tmp_path / "runs"
+    blocked.touch()
+    with Capture(blocked, "jax", trace_steps=[0, 2]) as capture:
+        run_steps(capture, 4)
+        blocked.unlink()
+    assert ["could not write" in message for message in caplog.messages] == [True]
+    assert written(capture) == [[0], [2]]
+
+
+def test_a_write_that_fails_midway_leaves_no_file(tmp_path, profiler, monkeypatch, caplog):
+    def full_disk(descriptor):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    with Capture(tmp_path, "jax", trace_steps=[0]) as capture:
+        run_steps(capture, 2)
+    assert "No space left" in caplog.text
+    assert list(capture.path.iterdir()) == []
+
+
+@pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt, StopIteration])
+def test_the_jobs_own_error_passes_and_the_profile_is_kept(tmp_path, profiler, error):
+    capture = Capture(tmp_path, "jax", trace_steps=range(9))
+
+    def train():
+        with capture:
+            run_steps(capture, 1)
+            with capture.step():
+                raise error
+
+    with pytest.raises(error):
+        train()
+    assert written(capture) == [[0, 1]]
+    assert profiler.directory is None
+
+
+def test_a_job_that_traces_nothing_is_told(tmp_path, profiler, caplog):
+    with Capture(tmp_path, "jax") as capture:
+        run_steps(capture, 3)
+    assert "none of the 3 steps" in caplog.text
+    caplog.clear()
+    run_steps(Capture(tmp_path, "jax"), 2)
+    assert ["outside the capture's `with` block" in message for message in caplog.messages] == [True]
+
+
+def test_a_disabled_capture_does_nothing(tmp_path, profiler, caplog):
+    with Capture(tmp_path, "jax", trace_steps=[0], enabled=False) as capture:
+        capture.add_report("op", [1])
+        run_steps(capture, 2)
+        assert capture.report() is None
+    assert (profiler.stretches, list(tmp_path.iterdir()), caplog.messages) == ([], [], [])
+
+
+def test_reports_follow_their_steps(tmp_path, profiler, monkeypatch):
+    monkeypatch.setattr(
+        "tfprof_etl.capture.context.print_report",
+        lambda folder, view, options: (view, options, written(capture)),
+    )
+    with Capture(tmp_path, "jax", trace_steps=[1], dump_steps=[]) as capture:
+        capture.add_report("scope", [2, 4], Options(max_depth=2))
+        run_steps(capture, 6)
+    assert capture.reports == [
+        (2, ("scope", Options(max_depth=2), [[1, 2]])),
+        (4, ("scope", Options(max_depth=2), [[1, 2], [4]])),
+    ]
+
+
+def test_a_report_that_fails_only_warns(tmp_path, profiler, caplog):
+    with Capture(tmp_path, "jax", trace_steps=[]) as capture:
+        capture.add_report("op", [0, 1])  # the fake's files are no profiles
+        run_steps(capture, 3)
+    assert ["could not print the op view" in message for message in caplog.messages] == [True]
+    assert capture.reports == []
+
+
+def test_each_capture_is_a_new_run_of_the_folders_series(tmp_path, profiler):
+    names = set()
+    for _ in range(3):
+        with Capture(tmp_path / "resnet", "jax", trace_steps=[0]) as capture:
+            run_steps(capture, 1)
+        names.add(run_name(str(capture.path), str(tmp_path)))
+    assert [series_of(name) for name in names] == ["resnet"] * 3
+
+
+def captured_labels(tmp_path, **settings):
+    with Capture(tmp_path / "runs", "jax", trace_steps=[0], run="night7", **settings) as capture:
+        run_steps(capture, 1)
+    return json.loads((tmp_path / "runs/plugins/profile/night7/profile-labels.json").read_text())
+
+
+def test_labels(tmp_path, profiler):
+    labels = captured_labels(tmp_path, labels={"batch": 32, "python": None, "commit": "abc1234"})
+    assert abs(datetime.now(UTC) - datetime.fromisoformat(labels["time"])) < timedelta(minutes=5)
+    assert (
+        labels.items() >= {"jax": "0.9", "hardware": "2 x Z100", "batch": "32", "commit": "abc1234"}.items()
+    )
+    assert "python" not in labels
+
+
+def test_the_commit_is_that_of_the_scripts_checkout(tmp_path, profiler, monkeypatch):
+    def git(*words):
+        command = ["git", "-C", tmp_path, "-c", "user.name=t", "-c", "user.email=t@example.com", *words]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+    git("init", "--initial-branch=faster")
+    git("commit", "--allow-empty", "--no-gpg-sign", "--message=Start")
+    monkeypatch.setitem(sys.modules, "__main__", SimpleNamespace(__file__=str(tmp_path / "train.py")))
+    monkeypatch.setenv("GITHUB_HEAD_REF", "from-ci")
+    assert (
+        captured_labels(tmp_path).items() >= {"commit": git("rev-parse", "HEAD"), "branch": "faster"}.items()
+    )
+    git("checkout", "--detach")
+    assert captured_labels(tmp_path)["branch"] == "from-ci"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"framework": "torch"}, "choose from tensorflow, jax"),
+        ({"directory": "gs://bucket/runs"}, "local folder"),
+        ({"trace_steps": 5}, "trace_steps must hold whole numbers"),
+        ({"dump_steps": ["5"]}, "dump_steps must hold whole numbers"),
+        ({"labels": {"time": "yesterday"}}, "is not a time"),
+        ({"float_ops": {"a": 1}}, "only a session"),
+        ({"framework": "session", "float_ops": {"a": "many"}}, "whole numbers"),
+    ],
+)
+def test_bad_arguments_are_refused_before_the_job_starts(settings, message):
+    with pytest.raises(OptionError, match=message):
+        Capture(**{"directory": "runs", "framework": "jax", **settings})
+
+
+def test_the_callback_makes_steps_of_batches_even_of_one_that_never_ends(tmp_path, profiler, monkeypatch):
+    keras = SimpleNamespace(
+        callbacks=SimpleNamespace(Callback=object), backend=SimpleNamespace(backend=lambda: "jax")
+    )
+    monkeypatch.setitem(sys.modules, "keras", keras)
+    monkeypatch.delitem(sys.modules, "tf_keras", raising=False)
+    with Capture(tmp_path, "keras", trace_steps=[1, 2]) as capture:
+        callback = capture.callback()
+        for epoch in range(2):
+            callback.on_train_batch_begin(0)
+            callback.on_train_batch_end(0)
+            callback.on_train_batch_begin(1)
+            callback.on_epoch_end(epoch)
+        assert written(capture) == [[1, 2]]
+
+
+def test_importing_it_loads_nothing_heavy():
+    code = "import sys, tfprof_etl.capture; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout
+    assert not {"tensorflow", "jax", "keras", "pyarrow", "numpy"} & set(loaded.split())
