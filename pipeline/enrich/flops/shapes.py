@@ -37,8 +37,8 @@ class NodeShapes:
 def node_shapes(nodes: pa.Table, edges: pa.Table) -> NodeShapes:
     count = nodes.num_rows
     ops = nodes["op"].combine_chunks()
-    producer, outputs = explode(nodes["output_shapes"].combine_chunks().fill_null([]))
-    consumer, traced = explode(nodes["input_shapes"].combine_chunks().fill_null([]))
+    producer, outputs = explode(nodes["output_shapes"].combine_chunks())
+    consumer, traced = explode(nodes["input_shapes"].combine_chunks())
     distinct, (output_codes, traced_codes, declared) = _encode(
         outputs, traced, nodes["shape"].combine_chunks()
     )
