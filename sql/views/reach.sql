@@ -39,7 +39,7 @@ tour AS (
 started AS (
     SELECT
         *,
-        count(*) FILTER (WHERE sign = 1) OVER walk AS position,
+        (sum(greatest(sign, 0)) OVER walk)::BIGINT AS position,
         -- On leaving, a row has already been taken off the sum.
         (sum(sign * starts) OVER walk + if(sign = 1, 0, starts) > 0)::INTEGER AS inside
     FROM tour
