@@ -30,7 +30,8 @@ def distinct(*columns: Integers) -> tuple[Integers, Integers]:
     """Numbers the distinct rows as they appear. Returns each row's number and each number's first row."""
     codes = _codes(columns[0])
     for column in columns[1:]:
-        codes = _codes(codes * len(column) + _codes(column))
+        if (column != column[:1]).any():
+            codes = _codes(codes * len(column) + _codes(column))
     return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 

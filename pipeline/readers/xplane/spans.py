@@ -14,9 +14,13 @@ def parents(lane: Integers, start: Integers, end: Integers) -> Integers:
     Of two equal spans the earlier row holds the later.
     """
     order = np.lexsort((-end, start, lane))
-    found = pick(order, _previous_at_least(end[order]))
+    end, firsts = end[order], np.flatnonzero(np.diff(lane[order])) + 1
+    reach = np.concatenate([np.maximum.accumulate(ends) for ends in np.split(end, firsts)])
+    is_held = np.zeros(len(order), bool)
+    is_held[1:] = reach[:-1] >= end[1:]
+    is_held[firsts] = False
     result = np.empty(len(order), np.int64)
-    result[order] = np.where(lane[found] == lane[order], found, -1)
+    result[order] = pick(order, _previous_at_least(end, np.flatnonzero(is_held)))
     return result
 
 
@@ -26,8 +30,8 @@ def nested_time(parent: Integers, duration: Integers) -> Integers:
     return np.minimum(sums(parent[inner], duration[inner], len(parent)), duration)
 
 
-def _previous_at_least(values: Integers) -> Integers:
-    """For each value, the nearest place before it that holds as much or more; or -1.
+def _previous_at_least(values: Integers, waiting: Integers) -> Integers:
+    """For each of the places `waiting`, the nearest before it that holds as much or more; else -1.
 
     It climbs a tree of maxima until a block to the left is large enough, then descends into that block. So
     the cost is the logarithm of the distance, however deep the nesting is.
@@ -38,7 +42,6 @@ def _previous_at_least(values: Integers) -> Integers:
         levels.append(np.maximum(below[:-1:2], below[1::2]))
 
     result = np.full(len(values), -1)
-    waiting = np.arange(len(values))
     for height, maxima in enumerate(levels):
         own = waiting >> height
         hit = (own & 1 == 1) & (maxima[own - 1] >= values[waiting])
