@@ -14,11 +14,13 @@ from .api import Store
 from .errors import Error, OptionError, ProfileError, QueryError, StoreError
 
 if TYPE_CHECKING:
+    from .analysis.advice import Advice
     from .analysis.report import Report
     from .analysis.result import Result
     from .ingest.result import IngestResult
 
 __all__ = [
+    "Advice",
     "Error",
     "IngestResult",
     "OptionError",
@@ -34,6 +36,7 @@ __all__ = [
 
 # Loaded on first use, because their modules import DuckDB or are needed by one command alone.
 _LAZY = {
+    "Advice": "analysis.advice",
     "IngestResult": "ingest.result",
     "Report": "analysis.report",
     "Result": "analysis.result",

@@ -14,6 +14,7 @@ from .store.snapshot import open_snapshot
 
 # Each method imports what it needs: a report starts without pyarrow, and an ingest without DuckDB.
 if TYPE_CHECKING:
+    from .analysis.advice import Advice
     from .analysis.database import Database
     from .analysis.report import Report
     from .analysis.result import Result
@@ -99,6 +100,13 @@ class Store:
 
         with self._database() as db:
             return make_reports(db, view, selection or Selection(), options or Options())
+
+    def advise(self, selection: Selection | None = None) -> list[Advice]:
+        """For each series: the usual causes of a slow step that it shows, and what to try."""
+        from .analysis.advice import advise
+
+        with self._database() as db:
+            return advise(db, selection or Selection())
 
     def query(self, sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> Result:
         """Runs any DuckDB SQL over the store's tables."""

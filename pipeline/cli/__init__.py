@@ -17,6 +17,7 @@ COMMANDS = {
     "runs": "runs:runs",
     "relabel": "relabel:relabel",
     "report": "report:report",
+    "advise": "advise:advise",
     "query": "query:query",
 }
 

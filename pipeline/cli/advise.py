@@ -1,0 +1,46 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from ..analysis import advice
+from ..api import Store
+from ..render.advice import FORMATS, render_advice
+from .flags import all_flag, format_flag, output_flag, selection_flags, store_flag, take_selection
+from .output import Exit, emit, screen_width
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@selection_flags
+@all_flag
+@click.option("--per-run", is_flag=True, help="Advice for each run, not for each series.")
+@format_flag(FORMATS)
+@output_flag
+@store_flag
+def advise(paths: Sequence[str], format: str, output: str | None, store: Store, **flags: Any) -> None:
+    """Look for the usual causes of a slow step, and say what to try.
+
+    There is advice for each series, on its newest run unless flags choose others. Any PATH is ingested
+    first, and the advice then covers the runs found there.
+
+    \b
+    Example:
+      tfprof-etl advise
+      tfprof-etl advise --series resnet50 --last 7 --format markdown
+    """
+    selection = take_selection(flags)
+    names, refused = [], False
+    if paths:
+        from .ingest import ingest_and_tell
+
+        ingested = ingest_and_tell(store, paths)
+        names, refused = [run.name for run in ingested.runs], bool(ingested.refused)
+    if names or not paths:
+        with store._database() as db:
+            found = advice.advise(db, selection, names)
+        emit(render_advice(found, format, screen_width(output)), output)
+    if refused:
+        raise click.exceptions.Exit(Exit.REFUSED)

@@ -1,0 +1,115 @@
+"""Advice as a table, Markdown or JSON."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from . import units
+from .data import to_json
+from .grid import Column, markdown_grid, terminal_grid
+from .text import markdown, markdown_code, plain
+
+if TYPE_CHECKING:
+    from ..analysis.advice import Advice, Item
+
+FORMATS = ("table", "json", "markdown")
+
+_COLOURS = {"warning": "red", "hint": "yellow", "info": "cyan", "ok": "green"}
+_MARGIN = " " * 9
+_PROSE_WIDTH = 110
+
+
+def render_advice(advice: Sequence[Advice], format: str, width: int | None = None) -> str:
+    """`width` is the terminal's, for a table that is to fit it."""
+    if format == "json":
+        return to_json({"advice": [asdict(one) for one in advice]})
+    pages = (_markdown(one) if format == "markdown" else _table(one, width) for one in advice)
+    return "\n\n".join("\n".join(lines) for lines in pages)
+
+
+def evidence_columns(item: Item) -> list[Column]:
+    """The evidence as text with its units, without the columns that are empty throughout."""
+    columns = []
+    for key in item.evidence[0] if item.evidence else ():
+        values = [row[key] for row in item.evidence]
+        if any(value is not None for value in values):
+            is_text = any(isinstance(value, str) for value in values)
+            title = key.removesuffix("_micros").removesuffix("_bytes").replace("_", " ")
+            cells = [_cell(key, value) for value in values]
+            columns.append(Column(title, cells, right=not is_text, shrinks=is_text))
+    return columns
+
+
+def _cell(key: str, value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    if key == "step":
+        return str(value)
+    return f"{value:.1%}" if key.endswith("share") else units.figure(key, value)
+
+
+def _table(advice: Advice, width: int | None) -> list[str]:
+    def prose(label: str, text: str, *, bold: bool = False, dim: bool = False) -> list[str]:
+        room = max(min(width or _PROSE_WIDTH, _PROSE_WIDTH) - len(_MARGIN), 20)
+        lines = textwrap.wrap(plain(text), room, break_on_hyphens=False, break_long_words=False)
+        head = click.style(label.ljust(len(_MARGIN)), fg=_COLOURS.get(label), bold=bold, dim=dim)
+        return [
+            (_MARGIN if at else head) + click.style(line, bold=bold, dim=dim) for at, line in enumerate(lines)
+        ]
+
+    lines = [
+        click.style(plain(f"{advice.series}: advice"), bold=True, fg="cyan"),
+        click.style(plain(_coverage(advice)), dim=True),
+    ]
+    for item in advice.items:
+        columns = evidence_columns(item)
+        grid = terminal_grid(columns, width and max(width - len(_MARGIN), 1)) if columns else []
+        lines += ["", *prose(item.severity, item.finding, bold=True), *(_MARGIN + line for line in grid)]
+        lines += prose("", f"Try: {item.suggestion}", dim=item.severity == "info")
+    rest = [
+        *(line for finding in advice.passed.values() for line in prose("ok", finding)),
+        *(line for text in _unchecked(advice) for line in prose("skipped", text, dim=True)),
+        *(line for note in advice.notes for line in prose("note", note, dim=True)),
+    ]
+    return [*lines, "", *rest] if rest else lines
+
+
+def _markdown(advice: Advice) -> list[str]:
+    lines = [f"### {markdown(advice.series)}: advice", "", markdown(_coverage(advice))]
+    for item in advice.items:
+        lines += ["", f"**{item.severity}:** {markdown(item.finding)}"]
+        if columns := evidence_columns(item):
+            columns[0].cells = [markdown_code(cell) for cell in columns[0].cells]
+            lines += ["", *markdown_grid(columns, escaped=[0])]
+        # A suggestion is the rule's own text, in which backticks mark commands.
+        parts = enumerate(item.suggestion.split("`"))
+        lines += ["", "Try: " + "".join(markdown_code(p) if at % 2 else markdown(p) for at, p in parts)]
+    rest = [
+        *(f"- ok: {markdown(finding)}" for finding in advice.passed.values()),
+        *(f"- skipped: {markdown(text)}" for text in _unchecked(advice)),
+        *(f"- {markdown(note)}" for note in advice.notes),
+    ]
+    return [*lines, "", *rest] if rest else lines
+
+
+def _coverage(advice: Advice) -> str:
+    runs = advice.runs
+    parts = [runs[0] if len(runs) == 1 else f"{len(runs)} runs, {runs[0]} to {runs[-1]}"]
+    if advice.steps:
+        parts.append("1 step" if advice.steps == 1 else f"mean of {advice.steps:,} steps")
+    if advice.step_micros:
+        parts.append(f"step wall time {units.duration(advice.step_micros)}")
+    return " · ".join(parts)
+
+
+def _unchecked(advice: Advice) -> list[str]:
+    """One line for each reason."""
+    rules: dict[str, list[str]] = {}
+    for rule, reason in advice.unchecked.items():
+        rules.setdefault(reason, []).append(rule)
+    return [f"{', '.join(names)}: {reason}." for reason, names in rules.items()]

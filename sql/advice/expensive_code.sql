@@ -1,0 +1,75 @@
+-- The lines of Python whose nodes take the most time. One row for each report; README.md describes the columns.
+--
+-- A node belongs to the innermost frame of its stack that is not in an installed library, or to the innermost
+-- of all if each is. Gradients count with the line that made their forward node.
+--
+-- Evidence: the five largest, with self time a step and the gradients' part of it.
+WITH stack_lines AS (
+    SELECT
+        stacks.graph_id,
+        stacks.stack_id,
+        frame_name(files.text, frames.line, functions.text) AS line,
+        regexp_matches(
+            coalesce(files.text, ''),
+            '(site|dist)-packages|(^|[/\\])(tensorflow\w*[/\\]python|(tf_)?keras[/\\]src|jax[/\\]_src)[/\\]'
+            || '|[/\\]lib[/\\]python[0-9]|^<frozen'
+        ) AS in_library
+    FROM stacks
+    INNER JOIN frames ON stacks.graph_id = frames.graph_id AND stacks.frame_id = frames.frame_id
+    LEFT JOIN strings AS files ON frames.graph_id = files.graph_id AND frames.file_id = files.string_id
+    LEFT JOIN strings AS functions
+        ON frames.graph_id = functions.graph_id AND frames.function_id = functions.string_id
+    QUALIFY row_number() OVER (
+        PARTITION BY stacks.graph_id, stacks.stack_id ORDER BY in_library ASC, stacks.depth DESC
+    ) = 1
+),
+
+summed AS (
+    SELECT
+        w.report_id,
+        stack_lines.line,
+        sum(w.exec_ps) AS exec_ps,
+        sum(if(nodes.is_gradient, w.exec_ps, 0)) AS gradient_ps
+    FROM advised_work AS w
+    INNER JOIN nodes ON w.graph_id = nodes.graph_id AND w.node_id = nodes.node_id
+    LEFT JOIN stack_lines ON nodes.graph_id = stack_lines.graph_id AND nodes.code_stack_id = stack_lines.stack_id
+    GROUP BY w.report_id, stack_lines.line
+),
+
+ranked AS (
+    SELECT
+        *,
+        exec_ps / sum(exec_ps) OVER (PARTITION BY report_id) AS part,
+        row_number() OVER (PARTITION BY report_id ORDER BY line IS NULL, exec_ps DESC, line ASC) AS place
+    FROM summed
+    WHERE exec_ps > 0
+    QUALIFY place <= 5 AND line IS NOT NULL
+),
+
+largest AS (
+    SELECT
+        l.report_id,
+        arg_min(l.line, l.place) AS line,
+        max(l.part) AS part,
+        list({
+            'line': l.line,
+            'time_micros': micros_a_step(l.exec_ps, r.steps),
+            'share': l.part,
+            'gradients_micros': micros_a_step(nullif(l.gradient_ps, 0), r.steps)
+        } ORDER BY l.place) AS evidence
+    FROM ranked AS l
+    INNER JOIN advised_reports AS r ON l.report_id = r.report_id
+    GROUP BY l.report_id
+)
+
+SELECT
+    r.report_id,
+    coalesce(r.no_times, if(largest.line IS NULL, 'no node that ran has a Python stack', NULL)) AS unchecked,
+    if(largest.part >= 0.01, 'info', NULL) AS severity,
+    largest.part AS share,
+    'The costliest line is ' || largest.line || ', with ' || percent_text(largest.part) || ' of op time.'
+        AS finding,
+    largest.evidence,
+    '`report --view code` shows who calls these lines; `export --format pprof` draws it.' AS suggestion
+FROM advised_reports AS r
+LEFT JOIN largest ON r.report_id = largest.report_id;

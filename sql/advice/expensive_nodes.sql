@@ -1,0 +1,54 @@
+-- The single nodes that take the most time. One row for each report; README.md describes the columns.
+--
+-- Evidence: the five largest, with self time and calls a step.
+WITH summed AS (
+    SELECT
+        report_id,
+        name,
+        min(op) AS op,
+        sum(exec_ps) AS exec_ps,
+        sum(run_count) AS run_count
+    FROM advised_work
+    GROUP BY report_id, name
+),
+
+ranked AS (
+    SELECT
+        *,
+        exec_ps / sum(exec_ps) OVER (PARTITION BY report_id) AS part,
+        row_number() OVER (PARTITION BY report_id ORDER BY exec_ps DESC, name ASC) AS place
+    FROM summed
+    WHERE exec_ps > 0
+    QUALIFY place <= 5
+),
+
+largest AS (
+    SELECT
+        n.report_id,
+        arg_min(n.name, n.place) AS name,
+        max(n.part) AS part,
+        list({
+            'node': n.name,
+            'op_type': n.op,
+            'time_micros': micros_a_step(n.exec_ps, r.steps),
+            'share': n.part,
+            'calls': n.run_count / r.steps
+        } ORDER BY n.place) AS evidence
+    FROM ranked AS n
+    INNER JOIN advised_reports AS r ON n.report_id = r.report_id
+    GROUP BY n.report_id
+)
+
+SELECT
+    r.report_id,
+    r.no_times AS unchecked,
+    if(largest.part > 0, 'info', NULL) AS severity,
+    largest.part AS share,
+    coalesce(
+        'The costliest node is ' || largest.name || ', with ' || percent_text(largest.part) || ' of op time.',
+        'No node took any time.'
+    ) AS finding,
+    largest.evidence,
+    'Check their shapes and data types: `report --view scope --select micros,input_shapes`.' AS suggestion
+FROM advised_reports AS r
+LEFT JOIN largest ON r.report_id = largest.report_id;

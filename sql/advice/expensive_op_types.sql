@@ -1,0 +1,54 @@
+-- The op types that take the most time. One row for each report; README.md describes the columns.
+--
+-- Evidence: the five largest, with self time a step.
+WITH op_types AS (
+    SELECT
+        report_id,
+        op,
+        count(DISTINCT name) AS nodes,
+        sum(exec_ps) AS exec_ps,
+        sum(accelerator_ps) AS accelerator_ps
+    FROM advised_work
+    GROUP BY report_id, op
+),
+
+ranked AS (
+    SELECT
+        *,
+        exec_ps / sum(exec_ps) OVER (PARTITION BY report_id) AS part,
+        row_number() OVER (PARTITION BY report_id ORDER BY exec_ps DESC, op ASC) AS place
+    FROM op_types
+    WHERE exec_ps > 0
+    QUALIFY place <= 5
+),
+
+largest AS (
+    SELECT
+        t.report_id,
+        arg_min(t.op, t.place) AS op,
+        max(t.part) AS part,
+        list({
+            'op_type': t.op,
+            'time_micros': micros_a_step(t.exec_ps, r.steps),
+            'share': t.part,
+            'accelerator_micros': if(r.no_kernels IS NULL, micros_a_step(t.accelerator_ps, r.steps), NULL),
+            'nodes': t.nodes
+        } ORDER BY t.place) AS evidence
+    FROM ranked AS t
+    INNER JOIN advised_reports AS r ON t.report_id = r.report_id
+    GROUP BY t.report_id
+)
+
+SELECT
+    r.report_id,
+    r.no_times AS unchecked,
+    if(largest.part > 0, 'info', NULL) AS severity,
+    largest.part AS share,
+    coalesce(
+        'The costliest op type is ' || largest.op || ', with ' || percent_text(largest.part) || ' of op time.',
+        'No op took any time.'
+    ) AS finding,
+    largest.evidence,
+    'Start here: `report --view scope --account-type-regexes TYPE` shows which layers use a type.' AS suggestion
+FROM advised_reports AS r
+LEFT JOIN largest ON r.report_id = largest.report_id;
