@@ -175,6 +175,14 @@ def test_input_shapes_alone(op, input_shapes, expected):
     assert figures({"it": Node(op, input_shapes=input_shapes)}) == {"it": expected}
 
 
+def test_the_edges_of_a_compiled_program_are_not_operands():
+    graph = {
+        "gradient": Node("ReluGrad", outputs=[[32, 128]], shape=None),
+        "product": Node("MatMul", ["gradient"], [[64, 128]], shape=None),
+    }
+    assert figures(graph) == {"gradient": 4096, "product": None}
+
+
 def test_what_makes_no_sense_is_null():
     assert figure("MatMul", [[2**40, 2**40], [2**40, 2]], [2**40, 2]) is None
     assert figure("MatMul", [[25, 16], [17, 9]]) is None

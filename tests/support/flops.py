@@ -14,7 +14,7 @@ class Node:
     inputs: list[str] = field(default_factory=list)  # `name`, `name:1` or `^name`
     outputs: list | None = None
     attributes: dict = field(default_factory=dict)
-    shape: list | None = None
+    shape: list | None = field(default_factory=list)  # None in an xplane file
     input_shapes: list | None = None
 
 

@@ -31,12 +31,15 @@ class NodeShapes:
     output: Integers
     inputs: Integers  # one row a node, `INPUTS` columns
     input_count: Integers  # control inputs included
-    from_trace: npt.NDArray[np.bool_]  # whether `nodes.input_shapes` gave the inputs
+    from_trace: npt.NDArray[np.bool_]  # whether `nodes.input_shapes` is all that is known of the inputs
 
 
 def node_shapes(nodes: pa.Table, edges: pa.Table) -> NodeShapes:
     count = nodes.num_rows
     ops = nodes["op"].combine_chunks()
+    # Only xplane files leave `shape` NULL. Their edges join compiled instructions, not an op's operands.
+    has_operands = nodes["shape"].null_count < count
+    edges = edges if has_operands else edges.slice(0, 0)
     producer, outputs = explode(nodes["output_shapes"].combine_chunks())
     consumer, traced = explode(nodes["input_shapes"].combine_chunks())
     distinct, (output_codes, traced_codes, declared) = _encode(
@@ -70,7 +73,7 @@ def node_shapes(nodes: pa.Table, edges: pa.Table) -> NodeShapes:
     inputs = tensors[input_tensors]
 
     traced_count, place = np.bincount(consumer, minlength=count), _places(consumer)
-    from_trace = traced_count > 0
+    from_trace = (traced_count > 0) | (not has_operands)
     inputs[from_trace] = -1
     inputs[consumer[place < INPUTS], place[place < INPUTS]] = traced_codes[place < INPUTS]
     input_count = np.where(from_trace, traced_count, input_count)
