@@ -88,7 +88,7 @@ class Capture:
         self._parent = Path(directory).expanduser().absolute() / self._recorder.subfolder
         self._run, self._enabled = run, enabled
         self._path: Path | None = None
-        self._has_labels = self._is_open = False
+        self._has_labels = self._is_open = self._is_used = False
         self._reports: list[tuple[int, Report]] = []
 
     @property
@@ -102,6 +102,10 @@ class Capture:
         return list(self._reports)
 
     def __enter__(self) -> Self:
+        if self._is_used and self._enabled:
+            self._guard.warn(TRACE, "a Capture serves one `with` block; make a new one")
+            return self
+        self._is_used = True
         self._started = datetime.now(UTC)
         self._labels = {"time": self._started.strftime("%Y-%m-%dT%H:%M:%SZ")}
         self._cleanup = ExitStack()

@@ -162,6 +162,15 @@ def test_a_job_that_traces_nothing_is_told(tmp_path, profiler, caplog):
     assert ["outside the capture's `with` block" in message for message in caplog.messages] == [True]
 
 
+def test_a_capture_that_is_opened_again_says_so(tmp_path, profiler, caplog):
+    capture = Capture(tmp_path, "jax", trace_steps=range(9))
+    for _ in range(2):
+        with capture:
+            run_steps(capture, 1)
+    assert written(capture) == [[0]]
+    assert ["make a new one" in message for message in caplog.messages] == [True]
+
+
 def test_a_disabled_capture_does_nothing(tmp_path, profiler, caplog):
     with Capture(tmp_path, "jax", trace_steps=[0], enabled=False) as capture:
         capture.add_report("op", [1])
