@@ -2,7 +2,7 @@
 
     python -m benchmarks.xplane --xprof-python PYTHON [--file F.xplane.pb] [--rounds 5]
 
-PYTHON is an interpreter that has the `xprof` package. Without --file a capture of about 25 MB is generated.
+PYTHON is an interpreter that has the `xprof` package. Without --file a capture of about 20 MB is generated.
 The sides run in turns as fresh processes, after one round that warms the disk cache and Python's bytecode.
 The figures are the median times and the largest process.
 The last line compares generated captures of which one has ten times the events.

@@ -52,7 +52,7 @@ def read_capture(space: Space, graph: Graph) -> Capture:
     for place, name in enumerate(device.dictionary.to_pylist()):
         graph.place(executions["node_id"][device.indices.to_numpy() == place], name)
     calls = {name: executions[name] for name in ("node_id", "step", "device")}
-    calls["run_count"] = call_counts(space, work, site_node, executions["step"] if steps else None)
+    calls["run_count"] = call_counts(space, work, site_node)
 
     memory, allocations = _memory(space, in_memory, graph, on_host.row, site_node[on_host.site], step)
     return Capture(

@@ -55,17 +55,6 @@ def test_xla_kernels_take_their_op_from_the_program(tmp_path):
     assert "lacks the program of 2 XLA instructions" in profile.notes[0]
 
 
-def test_the_kernels_of_one_instruction_are_one_call_in_a_step(tmp_path):
-    space = SpaceBuilder()
-    space.program("jit_f", 1, [Hlo("conv", "jit(f)/conv")])
-    main, stream = space.host.line("main"), space.gpu().line("Stream #1")
-    for step in (0, 1):
-        main.step(step, 100 * step, 100)
-        stream.event("pad", 100 * step, 10, hlo_op="conv", program_id=1)
-        stream.event("gemm", 100 * step + 10, 10, hlo_op="conv", program_id=1)
-    assert op_totals(space.read(tmp_path)) == {"jit(f)/conv": ("conv", 2, 40)}
-
-
 def test_tpu_ops(tmp_path):
     space = SpaceBuilder()
     tpu = space.tpu(device_type_string=Inline("TPU v5"))
