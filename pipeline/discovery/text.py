@@ -27,6 +27,7 @@ _OPENINGS = {
     "versions": (Kind.GRAPH, "producer"),
     "metainfodef": (Kind.META_GRAPH, r"\w+"),
     "graphdef": (Kind.META_GRAPH, "node"),
+    "collectiondef": (Kind.META_GRAPH, "(?:bytes|node)_?list"),
     "stepstats": (Kind.RUN_METADATA, "dev_?stats"),
     "costgraph": (Kind.RUN_METADATA, "node"),
     "partitiongraphs": (Kind.RUN_METADATA, "node"),

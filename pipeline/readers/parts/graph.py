@@ -88,9 +88,10 @@ def read_attributes(nodes: pa.Array, node_ids: Integers, wanted: Sequence[str]) 
     owner, entries = explode(nodes.field("attr"))
     keep = is_one_of(entries.field("key"), wanted)
     entries = entries.filter(keep)
-    return make_table(
+    table = make_table(
         ATTRIBUTES, node_id=node_ids[owner[keep]], name=entries.field("key"), value=entries.field("value")
     )
+    return table.sort_by([("node_id", "ascending"), ("name", "ascending")])  # files have them in any order
 
 
 def link(names: pa.Array, consumers: Integers, inputs: pa.Array) -> tuple[pa.Table, int]:

@@ -6,11 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...errors import ProfileError
 from ...protos import run_metadata_pb2
 from ..wire import Integers, decode, explode, integers, nullable
 from .devices import models
 from .messages import Payload
 from .traces import Trace, make_records
+
+_MAX_BYTES = 2**61  # a figure adds up three such sums
 
 
 def read_run_metadata(payload: Payload, title: str, step: int) -> list[Trace]:
@@ -45,7 +48,7 @@ def _traces(steps: pa.Array, path: str, title: str, step: int) -> list[Trace]:
             thread=integers(stats.field("thread_id")),
             start=nullable(start, start <= 0),
             length=np.where(length == 0, 1, length),
-            **_memory(stats, on_gpu),
+            **_memory(stats, on_gpu, path),
         )
         trace = Trace(path, title, step + len(traces), records, models(names), number_is_guessed=bool(traces))
         trace.allocations, trace.outputs = _allocations(stats), _outputs(stats)
@@ -53,7 +56,13 @@ def _traces(steps: pa.Array, path: str, title: str, step: int) -> list[Trace]:
     return traces
 
 
-def _memory(stats: pa.Array, on_gpu: np.ndarray) -> dict[str, Integers]:
+def _memory(stats: pa.Array, on_gpu: np.ndarray, path: str) -> dict[str, Integers]:
+    def sizes(structs: pa.Array, name: str) -> Integers:
+        values = np.maximum(integers(pc.struct_field(structs, name)), 0)  # TensorFlow 1.2 wrote negative ones
+        if values.sum(dtype=np.float64) > _MAX_BYTES:
+            raise ProfileError(path, "it is damaged (its sizes are too large to add up); record it again")
+        return values
+
     def per_record(owner: Integers, values: Integers, combine: np.ufunc = np.add) -> Integers:
         result = np.zeros(len(stats), np.int64)
         combine.at(result, owner, values)
@@ -62,26 +71,21 @@ def _memory(stats: pa.Array, on_gpu: np.ndarray) -> dict[str, Integers]:
     user, uses = explode(stats.field("memory"))
     producer, outputs = explode(stats.field("output"))
     output = pc.struct_field(outputs, ["tensor_description", "allocation_description"])
-    temp = _sizes(stats.field("memory_stats"), "temp_memory_size")
-    persistent = _sizes(stats.field("memory_stats"), "persistent_memory_size")
+    temp = sizes(stats.field("memory_stats"), "temp_memory_size")
+    persistent = sizes(stats.field("memory_stats"), "persistent_memory_size")
     # A GPU op also draws on host allocators, whose level says nothing about the card.
     of_device = integers(pc.match_substring(uses.field("allocator_name"), "GPU")) | ~on_gpu[user]
     return {
-        "requested_bytes": per_record(user, _sizes(uses, "total_bytes")) + temp + persistent,
-        "peak_bytes": per_record(user, _sizes(uses, "peak_bytes")) + temp + persistent,
-        "residual_bytes": per_record(user, _sizes(uses, "live_bytes")) + persistent,
+        "requested_bytes": per_record(user, sizes(uses, "total_bytes")) + temp + persistent,
+        "peak_bytes": per_record(user, sizes(uses, "peak_bytes")) + temp + persistent,
+        "residual_bytes": per_record(user, sizes(uses, "live_bytes")) + persistent,
         "output_bytes": per_record(
-            producer, np.maximum(_sizes(output, "allocated_bytes"), _sizes(output, "requested_bytes"))
+            producer, np.maximum(sizes(output, "allocated_bytes"), sizes(output, "requested_bytes"))
         ),
         "temp_bytes": temp,
         "persistent_bytes": persistent,
-        "bytes_in_use": per_record(user, _sizes(uses, "allocator_bytes_in_use") * of_device, np.maximum),
+        "bytes_in_use": per_record(user, sizes(uses, "allocator_bytes_in_use") * of_device, np.maximum),
     }
-
-
-def _sizes(structs: pa.Array, name: str) -> Integers:
-    """TensorFlow 1.2 wrote some sizes as negative numbers."""
-    return np.maximum(integers(pc.struct_field(structs, name)), 0)
 
 
 def _allocations(stats: pa.Array) -> pa.Table:

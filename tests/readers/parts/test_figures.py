@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.parts import ALL_STREAMS, CPU, GPU, NOON, by_name, micros, read, record, rows, run_metadata
+from tfprof_etl.errors import ProfileError
 from tfprof_etl.schema import BYTE_FIGURES, TIME_FIGURES
 
 YEAR = 365 * 86_400 * 10**6
@@ -116,6 +117,11 @@ def test_the_allocators_level_is_kept_beside_cumulative_requests(tmp_path):
     profile = traced(tmp_path, {GPU: [record("a", at, memory=[use]) for at in range(0, 100, 10)]})
     assert sum(profile.memory["requested_bytes"].to_pylist()) == 10 * 2**33
     assert max(profile.memory["bytes_in_use"].to_pylist()) == 2**33
+
+
+def test_sizes_that_would_overflow_are_refused(tmp_path):
+    with pytest.raises(ProfileError, match="too large"):
+        traced(tmp_path, {CPU: [record("a", memory=[{"total_bytes": 2**63 - 1}] * 2)]})
 
 
 def test_negative_sizes_read_as_zero(tmp_path):
