@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
@@ -77,6 +78,7 @@ class Options:
     hide_name_regexes: Sequence[str] = ()
     account_displayed_op_only: bool = False
     select: Sequence[str] = ()
+    checkpoint: str | os.PathLike[str] | None = None  # from which `tensor_value` is read
 
     stat: str = "mean"
     device: str | None = None

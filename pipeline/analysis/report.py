@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from .. import schema
 from ..errors import OptionError, QueryError
 from .database import Database
+from .details import account_saved, add_details
 from .notes import NO_STACKS, report_notes
-from .options import MINIMUM_OPTIONS, REGEX_OPTIONS, VIEWS, Options, Selection, check_choice
+from .options import DETAILS, MINIMUM_OPTIONS, REGEX_OPTIONS, VIEWS, Options, Selection, check_choice
 from .result import Row
 from .runs import brief, choose_runs
 
@@ -55,9 +56,18 @@ class Report:
 
 
 def make_reports(
-    db: Database, view: str, selection: Selection, options: Options, names: Sequence[str] = ()
+    db: Database,
+    view: str,
+    selection: Selection,
+    options: Options,
+    names: Sequence[str] = (),
+    *,
+    for_text: bool = False,
 ) -> list[Report]:
-    """`names` is as for `choose_runs`. The tables of sql/staging/ and sql/views/ stay in `db` afterwards."""
+    """`names` is as for `choose_runs`. The tables of sql/staging/ and sql/views/ stay in `db` afterwards.
+
+    `for_text` gives the rows the further keys that tfprof's text needs.
+    """
     check_choice("--view", view, VIEWS)
     parameters = bind(db, options)
     chosen = choose_runs(db, selection, names)
@@ -97,6 +107,8 @@ def make_reports(
                 options=options,
             )
         )
+    if for_text or set(options.select) & set(DETAILS):
+        add_details(db, reports, parameters, for_text)
     return reports
 
 
@@ -148,6 +160,8 @@ def stage_figures(db: Database, chosen: Sequence[Row], options: Options, paramet
         raise QueryError(f"--device {options.device!r} matches no device; there are: {brief(devices, 20)}")
     db.run("staging/reports", **parameters)
     db.run("staging/node_figures", **parameters)
+    if options.checkpoint:
+        account_saved(db, options, parameters)
 
 
 def build_view(db: Database, view: str, options: Options, parameters: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ import click
 
 from ..errors import Error, OptionError
 from .output import Exit, say
+from .spellings import command_first, respell
 
 # Each command, in the order that help lists them, with the module and the name under which it is found.
 COMMANDS = {
@@ -19,6 +20,10 @@ COMMANDS = {
     "report": "report:report",
     "advise": "advise:advise",
     "query": "query:query",
+    "op": "views:op",
+    "scope": "views:scope",
+    "graph": "views:graph",
+    "code": "views:code",
 }
 
 
@@ -32,6 +37,15 @@ class _Commands(click.Group):
         module, _, name = COMMANDS[cmd_name].partition(":")
         command: click.Command = getattr(import_module(f".{module}", __name__), name)
         return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, command_first(args, COMMANDS))
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, words = super().resolve_command(ctx, args)
+        return name, command, respell(command, words) if command and not ctx.resilient_parsing else words
 
     def invoke(self, ctx: click.Context) -> Any:
         # Nothing here multiplies matrices, and NumPy's idle threads would slow every start and fork.

@@ -1,59 +1,79 @@
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
 from ..analysis.options import VIEWS
-from ..analysis.report import make_reports
+from ..analysis.report import Report, make_reports
 from ..api import Store
-from ..render.data import FORMATS
+from ..render import data
 from ..render.report import render_reports
-from .flags import all_flag, format_flag, output_flag, selection_flags, store_flag, take_selection
+from .file_flags import file_flags
+from .flags import all_flag, selection_flags, store_flag, take_selection, together
 from .output import Exit, emit, say, screen_width
+from .presets import expand_preset, preset_flag
+from .spellings import Destination, parse_destination
 from .view_flags import take_options, view_flags
 
+FORMATS = (*data.FORMATS, "tfprof")
 _TABLE_ROWS = 20
+
+
+def report_flags(format: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """The flags that `show` takes. `format` is the default one."""
+    return together(
+        selection_flags,
+        all_flag,
+        click.option("--per-run", is_flag=True, help="One report for each run, not one for each series."),
+        preset_flag,
+        view_flags,
+        click.option(
+            "--checkpoint", metavar="PATH", help="The V2 checkpoint for --select tensor_value."
+        ),
+        click.option(
+            "--top", type=click.IntRange(0), metavar="N",
+            help=f"Keep the N largest rows; 0 keeps all. [default: {_TABLE_ROWS} in a table, else 0]",
+        ),
+        click.option("--format", type=click.Choice(FORMATS), default=format, show_default=True),
+        click.option(
+            "--output", "-o", metavar="FILE", callback=parse_destination,
+            help="Write the result here. Also none, timeline:outfile=FILE or pprof:outfile=FILE.",
+        ),
+    )  # fmt: skip
 
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
-@click.option("--view", type=click.Choice(VIEWS), default="op", show_default=True)
-@selection_flags
-@all_flag
-@click.option("--per-run", is_flag=True, help="One report for each run, not one for each series.")
-@view_flags
-@click.option(
-    "--top", type=click.IntRange(0), metavar="N",
-    help=f"Keep the N largest rows; 0 keeps all. [default: {_TABLE_ROWS} in a table, else 0]",
-)  # fmt: skip
-@format_flag(FORMATS)
-@output_flag
+@click.option("--view", type=click.Choice(VIEWS), help="[default: op; scope with --preset]")
+@report_flags("table")
 @store_flag
-def report(
-    paths: Sequence[str],
-    view: str,
-    top: int | None,
-    format: str,
-    output: str | None,
-    store: Store,
-    **flags: Any,
-) -> None:
+@file_flags(hidden=True)
+def report(paths: Sequence[str], view: str | None, store: Store, **flags: Any) -> None:
     """Show where time and memory go: by op type, name scope, graph or Python code.
 
     There is one report for each series, on its newest run unless flags choose others. Any PATH is
-    ingested first, and the report then covers the runs found there.
+    ingested first, and the report then covers the runs found there. Flags may also be spelled as in
+    tfprof, such as -min_micros.
 
     \b
     Example:
       tfprof-etl report --view op
       tfprof-etl report --view scope --last 7 --max-depth 3 --min-micros 1ms
+      tfprof-etl report --preset float-operations --format tfprof
     """
-    selection = take_selection(flags)
-    flags["top"] = (_TABLE_ROWS if top is None and format == "table" else top) or None
-    flags["spread"] = format in ("table", "markdown")
-    options = take_options(flags)
+    show(store, view or ("scope" if flags["preset"] else "op"), paths, **expand_preset(flags))
+
+
+def show(
+    store: Store, view: str, paths: Sequence[str] = (), *, format: str, output: Destination, **flags: Any
+) -> None:
+    """Prints, writes or exports a view. `flags` are those of `report_flags`, with the preset expanded."""
+    exports = output.kind in ("timeline", "pprof")
+    if not exports:
+        flags |= _format_defaults(format, flags)
+    selection, options = take_selection(flags), take_options(flags | {"top": flags["top"] or None})
 
     names, refused = [], False
     if paths:
@@ -63,10 +83,34 @@ def report(
         names, refused = [run.name for run in ingested.runs], bool(ingested.refused)
     if names or not paths:
         with store._database() as db:
-            reports = make_reports(db, view, selection, options, names)
-        emit(render_reports(reports, format, screen_width(output)), output)
-        if format in ("json", "csv"):
-            for note in dict.fromkeys(f"{r.series}: {note}" for r in reports for note in r.notes):
-                say(note, "note")
+            if exports:
+                from ..export import export
+
+                for path in export(db, output.kind, str(output.path), view, selection, options, names):
+                    say(f"Wrote {path}")
+            else:
+                reports = make_reports(db, view, selection, options, names, for_text=format == "tfprof")
+                if output.kind != "none":
+                    emit(_render(reports, format, screen_width(output.path)), output.path)
+                if format in ("json", "csv"):
+                    for note in dict.fromkeys(f"{r.series}: {note}" for r in reports for note in r.notes):
+                        say(note, "note")
     if refused:
         raise click.exceptions.Exit(Exit.REFUSED)
+
+
+def _format_defaults(format: str, flags: dict[str, Any]) -> dict[str, Any]:
+    defaults: dict[str, Any] = {"spread": format in ("table", "markdown")}
+    if format == "table" and flags["top"] is None:
+        defaults["top"] = _TABLE_ROWS
+    if format == "tfprof":
+        defaults |= {"order_by": flags["order_by"] or "name", "select": flags["select"] or ["micros"]}
+    return defaults
+
+
+def _render(reports: Sequence[Report], format: str, width: int | None) -> str:
+    if format == "tfprof":
+        from ..render.tfprof import render_tfprof
+
+        return render_tfprof(reports)
+    return render_reports(reports, format, width)

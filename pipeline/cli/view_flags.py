@@ -9,6 +9,7 @@ import click
 
 from ..analysis.options import FLOPS, ORDERS, SELECTS, STATS, Options
 from .flags import COUNT, SIZE, TIME, take, together
+from .spellings import split_regexes
 
 _MINIMUMS = {
     "micros": (TIME, "total time, such as 250 (microseconds) or 1.5ms"),
@@ -20,7 +21,7 @@ _MINIMUMS = {
     "output-bytes": (SIZE, "total output bytes"),
     "params": (COUNT, "parameters, such as 1000 or 2M"),
     "float-ops": (COUNT, "float operations"),
-    "occurrence": (COUNT, "nodes in a row of the op view"),
+    "occurrence": (COUNT, "nodes in an op row, or calls of a scope or graph row"),
 }
 _REGEXES = {
     "account-type": "Count only nodes with a matching op, device or op log type.",
@@ -31,8 +32,13 @@ _REGEXES = {
 }
 
 
-def _comma_list(_: click.Context, __: click.Parameter, lists: Sequence[str]) -> list[str]:
-    return [name.strip() for names in lists for name in names.split(",") if name.strip()]
+def _comma_list(_: click.Context, __: click.Parameter, lists: Sequence[str]) -> list[str] | None:
+    return [name.strip() for names in lists for name in names.split(",") if name.strip()] if lists else None
+
+
+def _regex_list(_: click.Context, __: click.Parameter, lists: Sequence[str]) -> list[str] | None:
+    """An empty list, unlike None, overrides a preset."""
+    return [regex for regexes in lists for regex in split_regexes(regexes)] if lists else None
 
 
 figure_flags = together(
@@ -46,12 +52,22 @@ view_flags = together(
     figure_flags,
     click.option("--order-by", metavar="FIGURE", help=f"One of {', '.join(ORDERS)}. [default: micros]"),
     click.option(
-        "--select", multiple=True, metavar="LIST", callback=_comma_list, help=f"Columns: {', '.join(SELECTS)}."
+        "--select", multiple=True, metavar="LIST", callback=_comma_list,
+        help=f"Columns: {', '.join(SELECTS)}.",
     ),
-    click.option("--max-depth", type=int, metavar="N", help="The deepest level to show; the root is level 1."),
-    *(click.option(f"--min-{name}", type=unit, help=f"The least {what}.") for name, (unit, what) in _MINIMUMS.items()),
-    *(click.option(f"--{name}-regexes", multiple=True, metavar="REGEX", help=what) for name, what in _REGEXES.items()),
-    click.option("--account-displayed-op-only", is_flag=True, help="Sum totals over the shown rows alone."),
+    click.option("--max-depth", type=int, metavar="N", help="The deepest level to show; the root is 1."),
+    *(
+        click.option(f"--min-{name}", type=unit, help=f"The least {what}.")
+        for name, (unit, what) in _MINIMUMS.items()
+    ),
+    *(
+        click.option(f"--{name}-regexes", multiple=True, metavar="LIST", callback=_regex_list, help=what)
+        for name, what in _REGEXES.items()
+    ),
+    click.option(
+        "--account-displayed-op-only/--account-all", default=None,
+        help="Sum totals over the shown rows alone, or over all.",
+    ),
 )  # fmt: skip
 
 

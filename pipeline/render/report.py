@@ -39,6 +39,7 @@ _SUMMARY_TITLES = {
     "unattributed_micros": "unattributed in the capture",
 }
 _DEEPEST_INDENT = 16
+_VALUES = 6
 _NOTHING = "–"
 
 
@@ -172,10 +173,18 @@ def _columns(report: Report, *, bars: bool) -> list[Column]:
         if is_tree:
             columns.append(column(figure, "own", own=True))
     for name in (name for name in report.options.select if name in DETAILS):
-        details = [row.get(name) or "" for row in rows]
-        cells = [", ".join(map(str, item)) if isinstance(item, list) else str(item) for item in details]
-        columns.append(Column(name, cells, right=False, shrinks=True))
+        columns.append(Column(name, [_detail(row[name]) for row in rows], right=False, shrinks=True))
     return columns
+
+
+def _detail(item: list[str] | Row | None) -> str:
+    """A list of names, or the start of a tensor."""
+    if not isinstance(item, dict):
+        return ", ".join(item or ())
+    values = [
+        f"{value:.4g}" if isinstance(value, float) else str(value) for value in item["values"][:_VALUES]
+    ]
+    return f"[{' '.join(values)}{' …' if len(item['values']) > _VALUES else ''}]"
 
 
 def _percent(share: float | None, sign: str = "") -> str:

@@ -6,7 +6,7 @@
 -- Parameters
 --   $show_regex, $hide_regex       a name must match the first and not the second; NULL for no test
 --   $min_params, $min_float_ops    the least own figure or total, as view_rules has it
---   $min_occurrence                the least number of nodes in a row of the op view
+--   $min_occurrence                the least nodes in an op row, or own calls of a scope or graph row
 --   the other $min_*               the least total
 CREATE OR REPLACE TEMP TABLE shown_rows AS
 SELECT r.position
@@ -14,6 +14,7 @@ FROM measured_rows AS r
 CROSS JOIN view_rules AS rules
 WHERE r.enter = 0 OR (
     r.total_stays > 0
+    AND NOT r.hidden
     AND matches_whole(r.name, $show_regex, TRUE)
     AND NOT matches_whole(r.name, $hide_regex, FALSE)
     AND coalesce(r.total_exec_micros, 0) >= $min_micros
@@ -25,5 +26,8 @@ WHERE r.enter = 0 OR (
     AND coalesce(r.total_output_bytes, 0) >= $min_output_bytes
     AND coalesce(if(rules.least_own, r.parameters, r.total_parameters), 0) >= $min_params
     AND coalesce(if(rules.least_own, r.float_ops, r.total_float_ops), 0) >= $min_float_ops
-    AND (NOT rules.is_list OR r.occurrence >= $min_occurrence)
+    AND CASE
+        WHEN rules.is_list THEN r.occurrence >= $min_occurrence
+        ELSE NOT rules.least_own OR coalesce(r.run_count, 0) >= $min_occurrence
+    END
 );

@@ -1,0 +1,72 @@
+"""The flags that name a run's files, for commands that then answer without a lasting store."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from ..api import Store
+from ..errors import ProfileError
+from .flags import together
+
+_FLAGS = {
+    "profile_path": ("FILE", "Answer on this profile, of any format, and store nothing."),
+    "graph_path": ("FILE", "Or on a GraphDef, ..."),
+    "run_meta_path": ("LIST", "... RunMetadata files, which become steps 0, 1, 2, ..."),
+    "op_log_path": ("FILE", "... and an op log, in any mix."),
+}
+
+
+def file_flags(*, hidden: bool = False) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """With any of these flags, the command's `store` is a passing one that holds just the named files."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def on_files(**flags: Any) -> None:
+            profile, graph, run_metas, op_log = (flags.pop(name) for name in _FLAGS)
+            if profile or graph or run_metas or op_log:
+                if flags.get("paths"):
+                    raise click.UsageError(
+                        "give either PATH, which is stored, or flags such as --profile_path"
+                    )
+                flags["store"] = _passing_store(
+                    profile, graph, [path for path in (run_metas or "").split(",") if path], op_log
+                )
+            elif (profile, graph, run_metas, op_log) != (None,) * len(_FLAGS):
+                raise click.UsageError("the flag that names the profile's file is empty")
+            command(**flags)
+
+        options = (
+            click.option(f"--{name.replace('_', '-')}", metavar=metavar, help=what, hidden=hidden)
+            for name, (metavar, what) in _FLAGS.items()
+        )
+        return together(*options)(on_files)
+
+    return decorate
+
+
+def _passing_store(
+    profile: str | None, graph: str | None, run_metas: Sequence[str], op_log: str | None
+) -> Store:
+    """A store that is removed when the command ends."""
+    from tempfile import TemporaryDirectory
+
+    from ..discovery.named import gather_parts
+
+    first_part = graph or next(iter(run_metas), op_log)
+    if profile and first_part:
+        raise click.UsageError(
+            "--profile_path names a whole run, so it does not go with --graph_path, --run_meta_path "
+            "or --op_log_path"
+        )
+    folder = click.get_current_context().with_resource(TemporaryDirectory(prefix="tfprof-etl-"))
+    source = profile or os.path.join(folder, "parts", os.path.basename(first_part or "") or "run")
+    links = {} if profile else gather_parts(source, graph, run_metas, op_log)
+    store = Store(os.path.join(folder, "store"))
+    for error in store.ingest(source).refused:
+        raise ProfileError(links.get(error.path, error.path), error.cause)
+    return store
