@@ -93,7 +93,6 @@ def _read_hosts(files: Sequence[InputFile], graph: Graph) -> tuple[dict[str, Cap
             continue
         space = Space(content, file.path)
         del content
-        pa.default_memory_pool().release_unused()  # what follows is NumPy's, which cannot reuse Arrow's pages
         capture = read_capture(space, graph)
         del space
         # Several processes of one machine share a host name, and differ in their files' names.

@@ -81,7 +81,7 @@ class Space:
         self._metadata: dict[str, list[Integers]] = {"name": [], "display_name": []}
         self._has_events = False
 
-        root = decode(xplane_pb2.XSpace, [content], path)
+        root = decode(xplane_pb2.XSpace, _as_array(content), path)
         planes = root.column("planes").flatten()
         hosts, errors, warnings = (
             [as_text(text).strip() for text in root.column(name).flatten().to_pylist()]
@@ -204,6 +204,12 @@ class Space:
         if duration.sum(dtype=np.float64) >= 2.0**63:
             raise ProfileError(self.path, "it is damaged (its times are too large to add up)")
         return start, start + duration
+
+
+def _as_array(content: bytes) -> pa.Array:
+    """An array of one item that shares the content's memory."""
+    offsets = np.array([0, len(content)], np.int32)
+    return pa.Array.from_buffers(pa.binary(), 1, [None, pa.py_buffer(offsets), pa.py_buffer(content)])
 
 
 def _without(events: pa.Array, metadata_ids: Integers) -> pa.Array:

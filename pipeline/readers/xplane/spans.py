@@ -13,7 +13,9 @@ def parents(lane: Integers, start: Integers, end: Integers) -> Integers:
 
     Of two equal spans the earlier row holds the later.
     """
-    order = np.lexsort((-end, start, lane))
+    order = np.lexsort((start, lane))
+    if (np.diff(end[order])[np.diff(start[order]) == 0] > 0).any():  # rare, and a third key is slow
+        order = np.lexsort((-end, start, lane))
     end, firsts = end[order], np.flatnonzero(np.diff(lane[order])) + 1
     reach = np.concatenate([np.maximum.accumulate(ends) for ends in np.split(end, firsts)])
     is_held = np.zeros(len(order), bool)
