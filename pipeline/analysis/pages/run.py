@@ -1,0 +1,85 @@
+"""The figures of a run's page."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..advice import Advice, advise
+from ..database import Database
+from ..options import Options, Selection
+from ..report import Report, bind, make_reports
+from ..result import Row
+from ..runs import choose_runs
+
+_SLICES = 300
+_HOLDERS = 6
+
+
+@dataclass(frozen=True)
+class RunFigures:
+    """One report's runs. Steps and memory are those of the newest."""
+
+    view: str  # the one that was asked for
+    reports: dict[str, Report]  # by view: op, scope, code if there are stacks, and graph if it was asked for
+    newest: Row
+    steps: list[Row]
+    pools: list[Row]
+    devices: list[Row]
+    advice: Advice
+
+
+def run_figures(
+    db: Database, view: str, selection: Selection, options: Options, names: Sequence[str] = ()
+) -> list[RunFigures]:
+    """The arguments are those of `make_reports`."""
+    parameters = bind(db, options)
+    choose_runs(db, selection, names)
+    newest = db.rows("pages/runs")
+    has_code = any(run["has_stacks"] for run in newest)
+    reports = {
+        each: make_reports(db, each, selection, options if each == view else _for_any_view(options), names)
+        for each in dict.fromkeys([view, "op", "scope", "code"])
+        if each != "code" or has_code
+    }
+    steps = grouped(db.rows("pages/step_times"), "report_id")
+    db.run("pages/memory_levels", **parameters)
+    pools = grouped(db.rows("pages/memory", slices=_SLICES, holders=_HOLDERS), "report_id")
+    advice = advise(db, selection, names)
+    devices = grouped(db.rows("pages/busy", **parameters), "report_id")
+    return [
+        RunFigures(
+            view=view,
+            reports={each: made[at] for each, made in reports.items() if each != "code" or run["has_stacks"]},
+            newest=run,
+            steps=steps[run["report_id"]],
+            pools=pools[run["report_id"]],
+            devices=devices[run["report_id"]],
+            advice=advice[at],
+        )
+        for at, run in enumerate(newest)
+    ]
+
+
+def grouped(rows: Iterable[Row], column: str) -> dict[Any, list[Row]]:
+    """The rows of each value of `column`; none for a value that does not occur."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[column]].append(row)
+    return groups
+
+
+def _for_any_view(options: Options) -> Options:
+    """Without the options that speak of one view's names or rows."""
+    return replace(
+        options,
+        max_depth=None,
+        min_occurrence=0,
+        top=None,
+        start_name_regexes=(),
+        trim_name_regexes=(),
+        show_name_regexes=(),
+        hide_name_regexes=(),
+    )

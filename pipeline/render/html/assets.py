@@ -1,0 +1,59 @@
+"""The pages' styles and scripts, joined from the files of static/ and vendor/."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+_HERE = Path(__file__).parent
+_STYLES = ("base", "parts", "charts", "series")
+_LIBRARIES = ("d3.min.js", "plot.umd.min.js")
+# They share one scope, and each may use those before it.
+_SCRIPTS = (
+    "dom", "units", "tip", "theme", "table", "plot", "run-charts", "series-charts",
+    "flame-tree", "flame-paint", "flame", "start",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Asset:
+    stem: str
+    suffix: str
+    text: str
+
+    @property
+    def path(self) -> str:
+        """Its place in a site. The name changes with the text, so that no cache serves an old one."""
+        return f"assets/{self.stem}-{self._digest.hex()[:12]}.{self.suffix}"
+
+    @property
+    def source(self) -> str:
+        """What a Content-Security-Policy calls it where it stands inline."""
+        return f"'sha256-{base64.b64encode(self._digest).decode()}'"
+
+    @property
+    def _digest(self) -> bytes:
+        return hashlib.sha256(self.text.encode()).digest()
+
+
+@cache
+def style() -> Asset:
+    return Asset("pages", "css", "\n".join(_read(f"static/{name}.css") for name in _STYLES))
+
+
+@cache
+def scripts() -> tuple[Asset, Asset]:
+    licences = "\n".join(
+        f"== {path.stem} ==\n{path.read_text(encoding='utf-8')}"
+        for path in sorted(_HERE.glob("vendor/licenses/*.txt"))
+    )
+    libraries = "\n".join(_read(f"vendor/{name}") for name in _LIBRARIES)
+    own = "\n".join(_read(f"static/{name}.js") for name in _SCRIPTS)
+    return Asset("libraries", "js", f"/*!\n{licences}*/\n{libraries}"), Asset("pages", "js", own)
+
+
+def _read(path: str) -> str:
+    return (_HERE / path).read_text(encoding="utf-8")

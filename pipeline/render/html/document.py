@@ -1,0 +1,67 @@
+"""Fills a template. Whatever goes into one stays text, in markup and in the charts' JSON alike."""
+
+from __future__ import annotations
+
+import json
+import math
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from .. import units
+from ..text import plain
+from . import assets, words
+from .links import Links, slug
+
+_NOT_IN_SCRIPTS = {ord(sign): f"\\u{ord(sign):04x}" for sign in "<>&"}
+
+
+def render(template: str, links: Links, **values: Any) -> bytes:
+    """A page of a site refers to its assets; any other page holds them."""
+    page = _environment().get_template(f"{template}.html")
+    text = page.render(links=links, style=assets.style(), scripts=assets.scripts(), **values)
+    return text.encode()
+
+
+def script_json(content: object) -> Markup:
+    """JSON that can neither end its script element nor open a comment in it."""
+    text = json.dumps(_clean(content), separators=(",", ":"), allow_nan=False)
+    return Markup(text.translate(_NOT_IN_SCRIPTS))
+
+
+def _clean(value: object) -> object:
+    """Spells out control characters, and drops the digits that no chart shows."""
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            return None
+        return int(value) if value.is_integer() else float(f"{value:.9g}")
+    if isinstance(value, str):
+        return plain(value)
+    if isinstance(value, list | tuple):
+        return [_clean(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _clean(item) for key, item in value.items()}
+    return value
+
+
+def _as_text(value: object) -> object:
+    return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(words=words, units=units, slug=slug)
+    environment.filters.update(json=script_json)
+    return environment

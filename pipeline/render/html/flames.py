@@ -1,0 +1,59 @@
+"""Trees as the columns that static/flame.js draws."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ... import schema
+from . import words
+
+if TYPE_CHECKING:
+    from ...analysis.diff import Diff
+    from ...analysis.report import Report
+    from ...analysis.result import Row
+
+Chart = dict[str, Any]
+
+
+def report_flame(reports: Sequence[Report]) -> Chart | None:
+    """The graph of those of the trees `reports` that have anything to show, the first in front."""
+    views = []
+    for report in reports:
+        metrics = {
+            metric: _columns(report.rows, total=f"total_{metric}", own=metric)
+            for metric in shown_metrics(report)
+        }
+        if metrics and len(report.rows) > 1:
+            views.append(_view(report.view, report.rows, metrics))
+    return {"views": views, "metric": reports[0].lead_figure, "titles": words.METRICS} if views else None
+
+
+def shown_metrics(report: Report) -> list[str]:
+    """The figures that are not zero throughout. Without an accelerator, host time is just time."""
+    root = report.rows[0]
+    return [
+        metric
+        for metric in schema.FIGURES
+        if root[f"total_{metric}"]
+        and (metric != "cpu_exec_micros" or root["total_accelerator_exec_micros"] or metric == report.lead_figure)
+    ]
+
+
+def _view(view: str, rows: Sequence[Row], metrics: Mapping[str, Chart]) -> Chart:
+    """A name that continues its parent's is stored as the part that it adds."""
+    path: list[str] = []
+    labels, joined = ["all"], [0]
+    for row in rows[1:]:
+        del path[row["depth"] - 1 :]
+        continues = bool(path) and row["name"].startswith(f"{path[-1]}/")
+        labels.append(row["name"][len(path[-1]) + 1 :] if continues else row["name"])
+        joined.append(int(continues))
+        path.append(row["name"])
+    depths = [row["depth"] for row in rows]
+    title = words.VIEWS[view]
+    return {"view": view, "title": title, "depth": depths, "label": labels, "joined": joined, "metrics": metrics}
+
+
+def _columns(rows: Sequence[Row], **keys: str) -> Chart:
+    return {name: [row[key] for row in rows] for name, key in keys.items()}

@@ -1,0 +1,39 @@
+"""Names of files and anchors, and the links between a site's pages."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+
+def slug(*parts: str) -> str:
+    """A name that is safe in any file system, URL or id. Its checksum keeps different `parts` apart."""
+    words = re.sub("[^a-z0-9]+", "-", "-".join(parts).lower())[:48].strip("-")
+    checksum = hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).hexdigest()[:12]
+    return f"{words or 'x'}-{checksum}"
+
+
+def series_path(series: str) -> str:
+    return f"series/{slug(series)}.html"
+
+
+def run_path(run: str) -> str:
+    return f"runs/{slug(run)}.html"
+
+
+@dataclass(frozen=True)
+class Links:
+    """Where a page's links lead: within the page, or with a `root` to the other pages of a site."""
+
+    root: str | None = None  # the way from the page up to the site's folder
+    runs: Collection[str] = ()  # those that have a page
+
+    def series(self, series: str, anchor: str | None = None) -> str:
+        if self.root is None:
+            return f"#{anchor or slug(series)}"
+        return self.root + series_path(series) + (f"#{anchor}" if anchor else "")
+
+    def run(self, run: str) -> str | None:
+        return f"{self.root}{run_path(run)}" if run in self.runs else None

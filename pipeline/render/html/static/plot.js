@@ -1,0 +1,67 @@
+// What every chart shares: Observable Plot with our defaults, and a cursor for the pointer and the arrow keys.
+
+function plot(options) {
+  const svg = Plot.plot({ marginTop: 22, marginRight: 12, marginBottom: 26, marginLeft: 58, ...options });
+  svg.querySelector("style").remove(); // the page's policy allows no styles but its own
+  for (const name of ["font-family", "font-size"]) svg.removeAttribute(name);
+  svg.ariaHidden = "true";
+  return svg;
+}
+
+const valueAxis = (metric, domain, ticks = 4) => ({
+  domain,
+  ticks,
+  nice: true,
+  grid: true,
+  label: null,
+  tickSize: 0,
+  tickFormat: units.tick(metric),
+});
+
+// Points stand at 0, 1, 2, ..., and as many of them are labelled as fit.
+function placeAxis(labels, width) {
+  const room = 7 * d3.max(labels, (label) => label.length) + 34;
+  const every = Math.ceil(labels.length / Math.max(1, Math.floor((width - 70) / room)));
+  const ticks = d3.range(Math.floor((every - 1) / 2), labels.length - Math.floor(every / 3), every);
+  return { domain: [-0.5, labels.length - 0.5], ticks, label: null, tickSize: 4, tickFormat: (i) => labels[i] };
+}
+
+// Shows `svg` in `host`. The cursor stops at each of `xs`; `describe(i)` gives [title, lines] for the tooltip.
+function mount(host, svg, xs, describe, link = () => null) {
+  const [x, y] = [svg.scale("x"), svg.scale("y")];
+  const cursor = el("div", { className: "cursor", hidden: true });
+  Object.assign(cursor.style, { top: `${y.range[1]}px`, height: `${y.range[0] - y.range[1]}px` });
+  let at = xs.length - 1;
+
+  function moveTo(place, clientY) {
+    at = Math.max(0, Math.min(xs.length - 1, place));
+    const box = svg.getBoundingClientRect();
+    cursor.hidden = false;
+    cursor.style.left = `${x.apply(xs[at])}px`;
+    host.classList.toggle("linked", Boolean(link(at)));
+    tip.show(...describe(at), box.left + x.apply(xs[at]), clientY ?? box.top + y.range[1]);
+  }
+  const nearest = (event) => d3.bisectCenter(xs, x.invert(event.clientX - svg.getBoundingClientRect().left));
+  const follow = () => link(at) && location.assign(link(at));
+
+  host.replaceChildren(svg, cursor);
+  Object.assign(host, { tabIndex: 0, role: "application" });
+  host.onpointermove = host.onpointerdown = (event) => moveTo(nearest(event), event.clientY);
+  host.onclick = (event) => event.pointerType !== "touch" && follow();
+  host.onfocus = () => host.matches(":focus-visible") && moveTo(at);
+  host.onblur = () => ((cursor.hidden = true), tip.hide());
+  host.onpointerleave = (event) => event.pointerType !== "touch" && host.onblur();
+  host.onkeydown = (event) => {
+    const place = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: xs.length }[event.key];
+    if (event.key === "Enter") follow();
+    if (place == null || event.altKey) return;
+    event.preventDefault();
+    moveTo(place);
+  };
+}
+
+// A mark's caption, which stays inside the chart: `across` says how far to the right it stands, from 0 to 1.
+function label(data, across, options) {
+  const textAnchor = across > 0.75 ? "end" : across < 0.25 ? "start" : "middle";
+  return Plot.text(data, { textAnchor, fill: "var(--ink)", stroke: "var(--card)", fontWeight: 600, ...options });
+}

@@ -1,0 +1,41 @@
+// Brings the page to life.
+
+const CHARTS = {
+  flame: flameChart,
+  steps: stepsChart,
+  memory: memoryChart,
+  trend: trendChart,
+  spark: sparkChart,
+  shares: sharesChart,
+};
+
+// A chart reads its data when it is first seen, so that folded ones cost nothing.
+function startChart(host) {
+  const source = host.firstElementChild;
+  let draw;
+  host.prepare = () => (draw ??= CHARTS[host.dataset.chart](host, JSON.parse(source.textContent)));
+  onWidth(host, (width) => host.prepare()(width));
+}
+
+// Opens whatever is folded around the target of the page's address.
+function unfoldTarget() {
+  const target = document.getElementById(location.hash.slice(1));
+  for (let fold = target?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  return target;
+}
+
+// A link with data-name leads to a flame graph, and zooms it to that place.
+function revealInFlame({ target }) {
+  const link = target.closest("a[data-name]");
+  const host = link && document.getElementById(link.hash.slice(1)).querySelector(".flame");
+  host?.prepare();
+  host?.dispatchEvent(new CustomEvent("reveal", { detail: link.dataset }));
+}
+
+startTheme(document.getElementById("theme"));
+document.querySelectorAll("[data-chart]").forEach(startChart);
+document.querySelectorAll("[data-filter]").forEach(startTable);
+addEventListener("click", revealInFlame);
+addEventListener("hashchange", unfoldTarget);
+// The charts above the target push it down as they are drawn.
+if (unfoldTarget()) afterDrawing(() => unfoldTarget().scrollIntoView());
