@@ -3,13 +3,17 @@
 -- A frame is named `file:line:function`, and a row's own figures are those of the nodes whose stack ends
 -- there. A gradient node goes under its forward node's stack, with ` (gradient)` after every frame.
 --
+-- Only the tfprof of TensorFlow 1.4 reads profiles in that version's layout. Once over 100 nodes have stacks,
+-- it hides the frames that all of those stacks share, so for such profiles this view does too.
+--
 -- Makes view_rules, and the paths and node_paths from which paths.sql builds the tree.
 CREATE OR REPLACE TEMP VIEW view_rules AS
 SELECT
     FALSE AS is_list,
     FALSE AS trim_keeps_match,
     FALSE AS least_own,
-    FALSE AS ranks_by_own;
+    FALSE AS ranks_by_own,
+    TRUE AS prefers_outer;
 
 CREATE OR REPLACE TEMP TABLE stack_paths AS
 WITH graphs AS (
@@ -87,14 +91,45 @@ CREATE OR REPLACE TEMP TABLE paths AS
 WITH distinct_stacks AS (
     SELECT DISTINCT
         tree_id,
+        is_gradient,
         names,
         parts
     FROM stack_paths
+),
+
+old_trees AS (
+    SELECT reports.tree_id
+    FROM chosen_runs
+    INNER JOIN reports ON chosen_runs.report_id = reports.report_id
+    GROUP BY reports.tree_id
+    HAVING bool_and(chosen_runs.format = 'profile-1.4' AND chosen_runs.graph_id IN (
+        SELECT nodes.graph_id FROM nodes
+        WHERE NOT nodes.is_gradient
+        GROUP BY nodes.graph_id
+        HAVING count(nodes.stack_id) > 100
+    ))
+),
+
+shared_frames AS (
+    SELECT
+        tree_id,
+        list_reduce(list(names), LAMBDA shared, stack: list_intersect(shared, stack)) AS names
+    FROM distinct_stacks
+    WHERE NOT is_gradient AND tree_id IN (SELECT old_trees.tree_id FROM old_trees)
+    GROUP BY tree_id
+),
+
+prefixes AS (
+    SELECT DISTINCT
+        tree_id,
+        unnest(list_transform(parts, LAMBDA part, place: array_to_string(parts[:place], '/'))) AS path,
+        unnest(names) AS name
+    FROM distinct_stacks
 )
 
-SELECT DISTINCT
-    tree_id,
-    unnest(list_transform(parts, LAMBDA part, place: array_to_string(parts[:place], '/'))) AS path,
-    unnest(names) AS name,
-    FALSE AS always_stays
-FROM distinct_stacks;
+SELECT
+    prefixes.*,
+    FALSE AS always_stays,
+    coalesce(replace(prefixes.name, ' (gradient)', '') IN shared_frames.names, FALSE) AS hidden
+FROM prefixes
+LEFT JOIN shared_frames ON prefixes.tree_id = shared_frames.tree_id;

@@ -9,7 +9,8 @@ SELECT
     FALSE AS is_list,
     TRUE AS trim_keeps_match,
     TRUE AS least_own,
-    TRUE AS ranks_by_own;
+    TRUE AS ranks_by_own,
+    FALSE AS prefers_outer;
 
 CREATE OR REPLACE TEMP TABLE accounted_nodes AS
 SELECT
@@ -27,7 +28,8 @@ SELECT DISTINCT
     n.name,
     n.graph_enter::BIGINT AS enter,
     n.graph_exit::BIGINT AS leave,
-    FALSE AS always_stays
+    FALSE AS always_stays,
+    FALSE AS hidden
 FROM accounted_nodes AS n
 INNER JOIN reports ON n.report_id = reports.report_id AND n.graph_id = reports.graph_id
 WHERE n.graph_enter IS NOT NULL;

@@ -11,6 +11,7 @@ SELECT
     r.position,
     r.last_position,
     r.total_stays,
+    r.hidden,
     r.lead,
     r.total_lead,
     r.occurrence / reports.runs AS occurrence,

@@ -11,7 +11,8 @@ SELECT
     TRUE AS is_list,
     FALSE AS trim_keeps_match,
     FALSE AS least_own,
-    TRUE AS ranks_by_own;
+    TRUE AS ranks_by_own,
+    FALSE AS prefers_outer;
 
 CREATE OR REPLACE TEMP TABLE tree AS
 WITH op_types AS (
@@ -29,7 +30,8 @@ SELECT
     name,
     row_number() OVER (PARTITION BY report_id ORDER BY if($by_name, 0, lead) DESC, name ASC) AS enter,
     2 * count(*) OVER (PARTITION BY report_id) + 1 - enter AS leave,
-    FALSE AS always_stays
+    FALSE AS always_stays,
+    FALSE AS hidden
 FROM op_types;
 
 CREATE OR REPLACE TEMP VIEW node_places AS

@@ -3,8 +3,8 @@
 -- All of a path's descendants sort between `path/` and `path0`, because `0` is the character after `/`.
 -- So one sort of those two keys is a depth-first walk.
 --
--- Reads paths (tree_id, path, name, always_stays), which holds every prefix of every path, and node_paths
--- (tree_id, graph_id, node_id, path). Makes tree and node_places; README.md describes them.
+-- Reads paths (tree_id, path, name, always_stays, hidden), which holds every prefix of every path, and
+-- node_paths (tree_id, graph_id, node_id, path). Makes tree and node_places; README.md describes them.
 CREATE OR REPLACE TEMP TABLE path_ticks AS
 WITH ticks AS (
     SELECT
@@ -36,7 +36,8 @@ SELECT
     path_ticks.name,
     path_ticks.enter,
     path_ticks.leave,
-    path_ticks.always_stays
+    path_ticks.always_stays,
+    path_ticks.hidden
 FROM path_ticks
 INNER JOIN reports ON path_ticks.tree_id = reports.tree_id;
 

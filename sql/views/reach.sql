@@ -20,7 +20,8 @@ WITH rooted AS (
         '_TFProfRoot' AS name,
         0 AS enter,
         1::BIGINT << 62 AS leave,
-        TRUE AS always_stays
+        TRUE AS always_stays,
+        FALSE AS hidden
     FROM reports
 ),
 

@@ -6,7 +6,7 @@ SELECT
     if(rules.is_list AND r.depth > 0, r.occurrence, NULL) AS occurrence,
     r.* EXCLUDE (
         report_id, depth, name, occurrence, enter, leave, position, last_position,
-        total_stays, lead, total_lead, shown, place
+        total_stays, hidden, lead, total_lead, shown, place
     ),
     if(rules.is_list AND r.depth > 0, r.lead, r.total_lead) / nullif(root.total_lead, 0) AS share,
     row_spreads.spread

@@ -10,7 +10,8 @@ SELECT
     FALSE AS is_list,
     TRUE AS trim_keeps_match,
     TRUE AS least_own,
-    FALSE AS ranks_by_own;
+    FALSE AS ranks_by_own,
+    FALSE AS prefers_outer;
 
 CREATE OR REPLACE TEMP TABLE node_paths AS
 WITH graphs AS (
@@ -56,6 +57,7 @@ SELECT
     path,
     path AS name,
     NOT bool_or(is_node) AND $account_type_regex::VARCHAR IS NOT NULL
-    AND matches_whole('_kTFScopeParent', $account_type_regex, FALSE) AS always_stays
+    AND matches_whole('_kTFScopeParent', $account_type_regex, FALSE) AS always_stays,
+    FALSE AS hidden
 FROM named
 GROUP BY tree_id, path;

@@ -1,7 +1,7 @@
 -- kept_rows: the shown rows that are printed, with the columns of measured_rows.
 --
 -- A report with more than $top rows keeps the largest by the lead figure. It leaves out rows of zeros, and
--- rows whose whole total belongs to one shown descendant, which says the same more exactly.
+-- of a chain of nested rows with one and the same total it keeps one.
 --
 -- Parameters
 --   $top           the most rows below the root; NULL for all
@@ -15,12 +15,15 @@ WITH sized AS (
         r.enter = 0 AS is_root,
         if(rules.ranks_by_own, r.lead, r.total_lead) AS size,
         count(*) OVER (PARTITION BY r.report_id) - 1 AS shown,
-        NOT rules.ranks_by_own AND coalesce(
-            lead(r.position) OVER (PARTITION BY r.total_lead ORDER BY r.position) <= r.last_position, FALSE
-        ) AS passes_through
+        NOT rules.ranks_by_own AND coalesce(if(
+            rules.prefers_outer,
+            lag(if(r.enter > 0, r.last_position, NULL)) OVER equals >= r.position,
+            lead(r.position) OVER equals <= r.last_position
+        ), FALSE) AS repeats
     FROM row_totals AS r
     CROSS JOIN view_rules AS rules
     SEMI JOIN shown_rows ON r.position = shown_rows.position
+    WINDOW equals AS (PARTITION BY r.total_lead ORDER BY r.position)
 ),
 
 chosen AS (
@@ -28,7 +31,7 @@ chosen AS (
         position,
         shown
     FROM sized
-    WHERE is_root OR coalesce(shown <= $top::BIGINT, TRUE) OR (size > 0 AND NOT passes_through)
+    WHERE is_root OR coalesce(shown <= $top::BIGINT, TRUE) OR (size > 0 AND NOT repeats)
     QUALIFY coalesce(
         row_number() OVER (PARTITION BY report_id ORDER BY is_root DESC, size DESC, position ASC) - 1
         <= $top::BIGINT,

@@ -65,9 +65,14 @@ def _read_file(data: bytes, path: str) -> Profile:
     entries = message.column("nodes").flatten()
     if not len(entries):
         raise ProfileError(path, "it holds no nodes, so the capture failed; record it again")
-    profile = read_graph(entries, message.column("id_to_string"), path)
-    profile = read_steps(profile, entries.field("value"), data, path)
+    nodes, strings = entries.field("value"), message.column("id_to_string")
+    profile = read_steps(read_graph(entries, strings, path), nodes, data, path)
 
+    has_memory_messages = len(
+        pc.struct_field(nodes.field("execs").flatten(), ["value", "memory_execs"]).flatten()
+    )
+    if profile.stack_frames.num_rows and not len(strings.flatten()) and not has_memory_messages:
+        profile.format = "profile-1.4"
     if profile.calls.num_rows:
         profile.recorded |= {*schema.TIME_FIGURES, "run_count"}
     if profile.memory.num_rows:
