@@ -108,6 +108,20 @@ class Store:
         with self._database() as db:
             return advise(db, selection or Selection())
 
+    def export(
+        self,
+        format: str,
+        output: Path,
+        view: str | None = None,
+        selection: Selection | None = None,
+        options: Options | None = None,
+    ) -> list[str]:
+        """Writes one run as a `profile`, `timeline` or `pprof`, and returns the paths of the files."""
+        from .export import export
+
+        with self._database() as db:
+            return export(db, format, output, view, selection or Selection(), options or Options())
+
     def query(self, sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> Result:
         """Runs any DuckDB SQL over the store's tables."""
         return self._database().query(sql, parameters)

@@ -19,11 +19,13 @@ COMMANDS = {
     "relabel": "relabel:relabel",
     "report": "report:report",
     "advise": "advise:advise",
+    "export": "export:export",
     "query": "query:query",
     "op": "views:op",
     "scope": "views:scope",
     "graph": "views:graph",
     "code": "views:code",
+    "shell": "shell:shell",
 }
 
 

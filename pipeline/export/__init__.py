@@ -1,0 +1,53 @@
+"""Files for other tools: tfprof's ProfileProto, Chrome traces and pprof. One module a format."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ..analysis.options import Options, Selection, check_choice
+from ..errors import Error, OptionError
+
+if TYPE_CHECKING:
+    from ..analysis.database import Database
+
+FORMATS = ("profile", "timeline", "pprof")
+
+
+def export(
+    db: Database,
+    format: str,
+    output: str | os.PathLike[str],
+    view: str | None,
+    selection: Selection,
+    options: Options,
+    names: Sequence[str] = (),
+    *,
+    tell: Callable[[str], None] = lambda _: None,
+) -> list[str]:
+    """Writes the files and returns their paths.
+
+    `view` None is the format's own default, `names` is as for `choose_runs`, and `tell` is given any notes.
+    """
+    from .job import Job
+
+    check_choice("--format", format, FORMATS)
+    output = os.fspath(output)
+    if output == "-" or not os.path.basename(output):
+        raise OptionError(f"--output must name a file, not {output!r}")
+    job = Job(db, view, selection, replace(options, top=None, spread=False), names, tell)
+    files = import_module(f".{format}", __name__).files(job)
+    return [_write(output + suffix, content) for suffix, content in files]
+
+
+def _write(path: str, content: bytes) -> str:
+    try:
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(content)
+    except OSError as error:
+        raise Error(f"{path} cannot be written ({error.strerror}); choose another --output") from None
+    return path

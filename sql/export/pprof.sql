@@ -1,0 +1,170 @@
+-- messages: one row, a `Profile` of protos/pprof.proto for the one report in report_rows. Reads lineage too.
+--
+-- Each shown row below the root is a sample. It holds what of its total no shown child has, so that pprof's
+-- cumulative figures are the report's totals. Figures are rounded so that the errors do not add up.
+--
+-- Parameters
+--   $figures     the figures to write, if they were recorded; empty for all
+--   $is_code     whether rows are stack frames, which pprof is given with their files and lines
+CREATE OR REPLACE TEMP TABLE messages AS
+WITH kinds (number, figure, name, unit, scale) AS (
+    VALUES
+    (1, 'exec_micros', 'time', 'nanoseconds', 1000),
+    (2, 'accelerator_exec_micros', 'accelerator_time', 'nanoseconds', 1000),
+    (3, 'cpu_exec_micros', 'cpu_time', 'nanoseconds', 1000),
+    (4, 'requested_bytes', 'requested_bytes', 'bytes', 1),
+    (5, 'peak_bytes', 'peak_bytes', 'bytes', 1),
+    (6, 'residual_bytes', 'residual_bytes', 'bytes', 1),
+    (7, 'output_bytes', 'output_bytes', 'bytes', 1),
+    (8, 'run_count', 'calls', 'count', 1),
+    (9, 'parameters', 'parameters', 'count', 1),
+    (10, 'float_ops', 'float_ops', 'count', 1)
+),
+
+totals AS (
+    SELECT
+        r.place,
+        kinds.number,
+        list_extract([
+            r.total_exec_micros, r.total_accelerator_exec_micros, r.total_cpu_exec_micros,
+            r.total_requested_bytes, r.total_peak_bytes, r.total_residual_bytes, r.total_output_bytes,
+            r.total_run_count, r.total_parameters, r.total_float_ops
+        ], kinds.number) * kinds.scale AS total
+    FROM report_rows AS r
+    CROSS JOIN kinds
+    WHERE total IS NOT NULL AND (len($figures::VARCHAR[]) = 0 OR kinds.figure IN $figures::VARCHAR[])
+),
+
+rests AS (
+    SELECT
+        lineage.ancestor AS place,
+        totals.number,
+        greatest(sum(if(lineage.distance = 0, totals.total, -totals.total)::DECIMAL(38, 6)), 0) AS rest
+    FROM totals
+    INNER JOIN lineage ON totals.place = lineage.place
+    WHERE lineage.distance <= 1 AND lineage.ancestor > 1
+    GROUP BY lineage.ancestor, totals.number
+),
+
+rounded AS (
+    SELECT
+        place,
+        number,
+        (round(sum(rest) OVER walk) - round(sum(rest) OVER walk - rest))::BIGINT AS figure
+    FROM rests
+    WINDOW walk AS (PARTITION BY number ORDER BY place ROWS UNBOUNDED PRECEDING)
+),
+
+samples AS (
+    SELECT
+        place,
+        list(figure ORDER BY number) AS figures
+    FROM rounded
+    GROUP BY place
+    HAVING max(figure) > 0
+),
+
+sample_stacks AS (
+    SELECT
+        place,
+        list(ancestor::UBIGINT ORDER BY distance) AS location_ids
+    FROM lineage
+    WHERE ancestor > 1
+    GROUP BY place
+),
+
+known_frames AS (
+    SELECT
+        frame_name(files.text, frames.line, functions.text) AS name,
+        min({
+            'file': files.text, 'function': functions.text, 'line': frames.line, 'start': frames.function_line
+        }) AS frame
+    FROM frames
+    SEMI JOIN chosen_runs ON frames.graph_id = chosen_runs.graph_id
+    LEFT JOIN strings AS files ON frames.graph_id = files.graph_id AND frames.file_id = files.string_id
+    LEFT JOIN strings AS functions
+        ON frames.graph_id = functions.graph_id AND frames.function_id = functions.string_id
+    WHERE $is_code
+    GROUP BY ALL
+),
+
+locations AS (
+    SELECT
+        r.place,
+        coalesce(f.frame.file, '') AS file,
+        coalesce(f.frame.line, 0)::BIGINT AS line,
+        coalesce(f.frame.start, 0)::BIGINT AS start_line,
+        coalesce(
+            regexp_extract(f.frame.file, '[^/]*$') || ':' || f.frame.function || r.name[length(f.name) + 1:], r.name
+        ) AS function_name,
+        dense_rank() OVER (ORDER BY function_name, file, start_line)::UBIGINT AS function_id
+    FROM report_rows AS r
+    LEFT JOIN known_frames AS f ON regexp_replace(r.name, ' \(gradient\)$', '') = f.name
+    WHERE r.place > 1
+),
+
+title AS (
+    SELECT
+        arg_max(name, ordinal) AS name,
+        epoch_us(max(time)) AS micros
+    FROM chosen_runs
+),
+
+all_texts AS (
+    SELECT unnest(['', name]) AS text FROM title
+    UNION
+    SELECT unnest([name, unit]) AS text FROM kinds
+    UNION
+    SELECT unnest([file, function_name]) AS text FROM locations
+),
+
+texts AS (
+    SELECT
+        text,
+        row_number() OVER (ORDER BY text) - 1 AS id
+    FROM all_texts
+),
+
+sample_types AS (
+    SELECT
+        list({ 'name': names.id, 'unit': units.id } ORDER BY kinds.number) AS entries,
+        first(names.id ORDER BY kinds.figure != reports.lead_figure, kinds.number) AS lead_id
+    FROM kinds
+    SEMI JOIN totals ON kinds.number = totals.number
+    INNER JOIN texts AS names ON kinds.name = names.text
+    INNER JOIN texts AS units ON kinds.unit = units.text
+    CROSS JOIN reports
+),
+
+function_list AS (
+    SELECT DISTINCT { 'id': l.function_id, 'name': names.id, 'file': files.id, 'start_line': l.start_line } AS entry
+    FROM locations AS l
+    INNER JOIN texts AS names ON l.function_name = names.text
+    INNER JOIN texts AS files ON l.file = files.text
+)
+
+SELECT
+    sample_types.entries AS sample_types,
+    (
+        SELECT list({ 'location_ids': stack.location_ids, 'figures': s.figures } ORDER BY s.place)
+        FROM samples AS s
+        INNER JOIN sample_stacks AS stack ON s.place = stack.place
+    ) AS samples,
+    [{ 'id': 1::UBIGINT, 'file': texts.id, 'has_functions': TRUE, 'has_files': TRUE, 'has_lines': TRUE }]
+        AS mappings,
+    (
+        SELECT
+            list({
+                'id': l.place::UBIGINT,
+                'mapping_id': 1::UBIGINT,
+                'lines': [{ 'function_id': l.function_id, 'line': l.line }]
+            } ORDER BY l.place)
+        FROM locations AS l
+    ) AS locations,
+    (SELECT list_sort(list(f.entry)) FROM function_list AS f) AS functions,
+    (SELECT list(t.text ORDER BY t.id) FROM texts AS t) AS strings,
+    try(title.micros * 1000) AS time_nanos,
+    sample_types.lead_id AS default_sample_type
+FROM sample_types
+CROSS JOIN title
+INNER JOIN texts ON title.name = texts.text;

@@ -1,0 +1,12 @@
+-- Adds the nodes that the graph view in report_rows shows to traced_nodes.
+--
+-- Parameters
+--   $steps       the steps for which that view holds
+INSERT INTO traced_nodes
+SELECT
+    unnest($steps::BIGINT[]) AS step,
+    nodes.node_id
+FROM report_rows AS r
+INNER JOIN reports ON r.report_id = reports.report_id
+INNER JOIN nodes ON reports.graph_id = nodes.graph_id AND r.enter = nodes.graph_enter
+WHERE r.depth > 0;

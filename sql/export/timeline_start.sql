@@ -1,0 +1,2 @@
+-- traced_nodes: one row for each step and each node that its timeline shows. timeline_nodes.sql fills it.
+CREATE OR REPLACE TEMP TABLE traced_nodes (step BIGINT, node_id INTEGER);
