@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from ..errors import ProfileError
 from .files import InputFile
 from .names import parse_time
+from .text import decode_text
 from .walk import find_file
 
 FILE_NAME = "profile-labels.json"
@@ -54,7 +55,7 @@ class LabelFiles:
 
 def _read(file: InputFile) -> dict[str, str]:
     try:
-        content = json.loads(file.read(), parse_float=str, parse_int=str)
+        content = json.loads(decode_text(file.read()), parse_float=str, parse_int=str)
         if not isinstance(content, dict) or any(isinstance(v, dict | list) for v in content.values()):
             raise ValueError('it must be one flat object, such as {"commit": "3fa9c2d"}')
         labels = {k: v if isinstance(v, str) else json.dumps(v) for k, v in content.items() if v is not None}

@@ -5,17 +5,18 @@ from __future__ import annotations
 import re
 from datetime import UTC, datetime
 
+_CLOCK = "[0-2][0-9][-_:.][0-5][0-9][-_:.][0-5][0-9]"  # as a directory of its own, below one for the date
 _DATE = (
     r"(?<![0-9])(?P<year>(?:19|20)[0-9]{2})(?P<gap>[-_./]?)(?P<month>0[1-9]|1[0-2])(?P=gap)"
     r"(?P<day>0[1-9]|[12][0-9]|3[01])"
-    r"(?:[-_T /]?(?P<hour>[01][0-9]|2[0-3])[-_:.h]?(?P<minute>[0-5][0-9])"
+    rf"(?:(?:[-_T ]?|/(?={_CLOCK}(?:/|$)))(?P<hour>[01][0-9]|2[0-3])[-_:.h]?(?P<minute>[0-5][0-9])"
     r"(?:[-_:.m]?(?P<second>[0-5][0-9])(?:[._][0-9]{3,9})?)?Z?)?(?![0-9])"
 )
 _NUMBERED = r"(?<![a-z])(?:night|run|build|version|trial)[-_. ]?[0-9]+"
 _COMMIT = r"(?<![a-z0-9])(?=[a-f]*[0-9])(?=[0-9]*[a-f])[0-9a-f]{7,40}(?![a-z0-9])"
 _GAPS = "-_. "
 _DATES = re.compile(_DATE)
-_COUNTER = re.compile(rf"^[0-9]+$|[{_GAPS}]*(?:{_COMMIT}|{_DATE}|{_NUMBERED})", re.IGNORECASE)
+_COUNTER = re.compile(rf"^(?:[0-9]+|{_CLOCK})$|[{_GAPS}]*(?:{_COMMIT}|{_DATE}|{_NUMBERED})", re.IGNORECASE)
 _FALLBACK = "runs"
 
 

@@ -46,7 +46,7 @@ def in_order(profile: Profile, path: str) -> Profile:
 
 
 def graph_hash(profile: Profile, salt: str) -> str:
-    """Equal for two ordered profiles only if their graphs are. `salt` holds what else the graph depends on."""
+    """Equal for two ordered profiles only if their graphs are, and `salt`, which holds what else counts."""
     digest = xxhash.xxh3_128(salt.encode())
     for table in (profile.nodes, profile.edges, profile.attributes, profile.stack_frames):
         for batch in table.combine_chunks().to_batches():

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from .. import schema
 from ..errors import ProfileError
+from ..readers.clock import PS_PER_MICRO
 from ..readers.profile import Profile, make_table
 from ..readers.wire import Integers, integers, nullable
 
-_PS_PER_MICRO = 1_000_000
 _KEYS = ("node_id", "step", "host", "device")
 _FIGURE_OF_TIME = {"accelerator_ps": "accelerator_exec_micros", "cpu_ps": "cpu_exec_micros"}
 
@@ -72,7 +72,7 @@ def node_means(steps: pa.Table, *, whole_micros: bool) -> pa.Table:
 
     both = pc.add(steps["accelerator_ps"].fill_null(0), steps["cpu_ps"].fill_null(0))
     figures = {"exec_ps": both} | {name: steps[name] for name in steps.column_names if name not in _KEYS}
-    time_unit = _PS_PER_MICRO if whole_micros else 1
+    time_unit = PS_PER_MICRO if whole_micros else 1
     means = {
         name: mean(column, time_unit if name.endswith("_ps") else 1)
         for name, column in figures.items()

@@ -36,6 +36,11 @@ USED_ATTRIBUTES = (
     "fused_ops", "is_training", "ksize", "padding", "strides", "transpose_a", "transpose_b",
 )  # fmt: skip
 
+NO_STREAMS_NOTE = (
+    "Ops ran on a GPU, but no stream was traced, so accelerator time is unknown. "
+    "Put libcupti on the library path and record again."
+)
+
 
 def make_table(table: Table, /, **columns: Any) -> pa.Table:
     """Builds `table`, less its `run_id` or `graph_id`, from Arrow arrays, NumPy arrays or lists.

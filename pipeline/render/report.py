@@ -170,7 +170,7 @@ def _columns(report: Report, *, bars: bool) -> list[Column]:
         if bars:
             shapes = [bar(row["share"] or 0, 10) if row["depth"] else "" for row in rows]
             columns.append(Column("", shapes, right=False, colour="cyan"))
-        if is_tree:
+        if is_tree and any(row[figure] for row in rows):
             columns.append(column(figure, "own", own=True))
     for name in (name for name in report.options.select if name in DETAILS):
         columns.append(Column(name, [_detail(row[name]) for row in rows], right=False, shrinks=True))

@@ -39,6 +39,8 @@ def profile(*nodes, start=START, first_step=0):
                 continue
             record = made.execs.add(key=first_step + step).value
             record.run_count = spec["calls"]
+            first = profile_pb2.FlatProfile.Step(all_start_micros=clocks.get(step, start + step * 1_000_000))
+            record.MergeFromString(first.SerializeToString())
             host = record.cpu_execs.add(key=device).value
             stream = (
                 record.accelerator_execs.add(key="/gpu:0/stream:all").value if spec["gpu_micros"] else None

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ... import schema
-from ..profile import CALLS, Profile, make_table, with_columns
+from ..clock import MAX_CLOCK_MICROS, MAX_LENGTH_MICROS, PS_PER_MICRO, first_start, is_wall_clock
+from ..profile import CALLS, NO_STREAMS_NOTE, Profile, make_table, with_columns
 from ..wire import Integers, integers, nullable
-from .clock import MAX_CLOCK_MICROS, MAX_LENGTH_MICROS, PS_PER_MICRO, first_start, is_wall_clock
 from .devices import Role, owner
 from .graph import add_types, first_of_each
 from .nodes import Records, encode
@@ -71,10 +71,7 @@ def add_figures(profile: Profile, records: Records) -> Profile:
     )
     if len(without_streams) and not on_stream.any():
         recorded.discard("accelerator_exec_micros")
-        notes.append(
-            "Ops ran on a GPU, but no stream was traced, so accelerator time is unknown. "
-            "Put libcupti on the library path and record again."
-        )
+        notes.append(NO_STREAMS_NOTE)
     elif len(without_streams):
         notes.append(
             f"No GPU stream was traced in {len(without_streams)} steps, which lowers accelerator time."

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from ...discovery.files import InputFile
 from ...discovery.text import decode_text
 from ...errors import ProfileError
+from ..clock import MAX_CLOCK_MICROS, is_wall_clock
 from ..wire import Integers, integers, nullable
-from .clock import MAX_CLOCK_MICROS, is_wall_clock
 from .devices import models
 from .graph import first_of_each
 from .merged import Ops, recognise_devices, step_openings

@@ -14,7 +14,7 @@ from ... import schema
 from ...discovery.files import InputFile
 from ...errors import ProfileError
 from ...protos import profile_pb2
-from ..profile import Profile, make_table
+from ..profile import NO_STREAMS_NOTE, Profile, make_table
 from ..wire import decode, integers
 from .graph import read_graph
 from .merge import merge
@@ -80,9 +80,6 @@ def _read_file(data: bytes, path: str) -> Profile:
     on_accelerator = pc.any(profile.executions["accelerator"]).as_py()
     if message.column("miss_accelerator_stream")[0].as_py() and not on_accelerator:
         profile.recorded.discard("accelerator_exec_micros")
-        profile.notes.append(
-            "Ops ran on a GPU, but no stream was traced, so accelerator time is unknown. "
-            "Put libcupti on the library path and record again."
-        )
+        profile.notes.append(NO_STREAMS_NOTE)
     listed = pa.array(np.unique(integers(message.column("steps").flatten())))
     return replace(profile, steps=make_table(schema.STEPS, step=listed))

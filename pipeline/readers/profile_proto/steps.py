@@ -12,13 +12,10 @@ import pyarrow.compute as pc
 from ... import schema
 from ...errors import ProfileError
 from ...protos import profile_pb2
+from ..clock import MAX_CLOCK_MICROS, MAX_LENGTH_MICROS, PS_PER_MICRO, first_start
 from ..profile import CALLS, Profile, make_table
 from ..wire import Integers, decode, explode, integers, lengths, nullable
 
-_PS_PER_MICRO = 1_000_000
-_MAX_MICROS = np.iinfo(np.int64).max // _PS_PER_MICRO  # 106 days
-_MAX_CLOCK_MICROS = np.iinfo(np.int64).max // 2000
-_DAY_MICROS = 86_400_000_000
 _SIZES = (
     *schema.BYTE_FIGURES,
     "host_temp_bytes", "host_persistent_bytes", "accelerator_temp_bytes", "accelerator_persistent_bytes",
@@ -39,7 +36,7 @@ class _Records:
         return {"node_id": node.astype(np.int32), "step": self.step[rows], "device": self.device.take(node)}
 
     def since_origin(self, micros: Integers) -> pa.Array:
-        return nullable((np.clip(micros, 0, _MAX_CLOCK_MICROS) - self.origin) * 1000, micros <= 0)
+        return nullable((np.clip(micros, 0, MAX_CLOCK_MICROS) - self.origin) * 1000, micros <= 0)
 
 
 def flat_steps(data: bytes, path: str) -> pa.Array:
@@ -57,11 +54,12 @@ def read_steps(profile: Profile, nodes: pa.Array, data: bytes, path: str) -> Pro
     host_row, _, host_times = _times(steps.field("cpu_execs"), path)
     stream_row, stream, stream_times = _times(steps.field("accelerator_execs"), path)
     start, length = np.concatenate([host_times, stream_times]).T
-    if length.max(initial=0) > _MAX_MICROS:
+    if length.max(initial=0) > MAX_LENGTH_MICROS:
         raise ProfileError(path, "it is damaged (an op lasts over 100 days)")
 
     device = _devices(profile.nodes["device"].chunk(0), node[stream_row], stream)
-    records = _Records(node, integers(entries.field("key")), device, _origin(start))
+    origin = first_start(start[(start > 0) & (start < MAX_CLOCK_MICROS)])
+    records = _Records(node, integers(entries.field("key")), device, origin)
     every = np.arange(len(node))
     executions = make_table(
         schema.EXECUTIONS,
@@ -71,7 +69,7 @@ def read_steps(profile: Profile, nodes: pa.Array, data: bytes, path: str) -> Pro
         ),
         accelerator=np.arange(len(start)) >= len(host_row),
         start_ns=records.since_origin(start),
-        duration_ps=np.maximum(length, 0) * _PS_PER_MICRO,
+        duration_ps=np.maximum(length, 0) * PS_PER_MICRO,
     )
     allocation_row, allocations = explode(steps.field("allocations"))
     return replace(
@@ -107,15 +105,6 @@ def _devices(canonical: pa.Array, stream_node: Integers, stream: pa.DictionaryAr
         row[stream_node] = np.arange(len(stream))
         canonical = pc.coalesce(canonical, stream.take(nullable(row, row < 0)).dictionary_decode())
     return canonical.dictionary_encode()
-
-
-def _origin(starts: Integers) -> int:
-    """The first start, leaving aside records that a faulty GPU clock put far from the rest."""
-    starts = starts[(starts > 0) & (starts < _MAX_CLOCK_MICROS)]
-    if not len(starts):
-        return 0
-    middle = np.partition(starts, len(starts) // 2)[len(starts) // 2]
-    return int(starts[starts >= middle - 30 * _DAY_MICROS].min())
 
 
 def _memory(records: _Records, steps: pa.Array, data: bytes, path: str) -> pa.Table:

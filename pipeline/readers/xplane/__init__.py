@@ -26,6 +26,7 @@ from .space import Space
 from .steps import Steps
 
 _SUFFIX = re.compile(r"(\.xplane)?(\.pb)?(\.gz)?$")
+_PART = re.compile(r"\.part[0-9]+(?=\.xplane\.pb)")  # a later stretch of one host, as `capture` names it
 _NO_STEPS = Steps(*np.zeros((3, 0), np.int64))
 _NO_OPS = "The capture holds no ops. Record while the model runs, with a host tracer level of 2 or more."
 
@@ -36,7 +37,7 @@ def read(files: Sequence[InputFile]) -> Profile:
     hosts, notes = _read_hosts(files, graph)
     node_id, nodes, edges, stack_frames = graph.tables()
 
-    captures = list(hosts.values())
+    captures = [capture for _, capture in hosts]
     origin = min((c.origin_ns for c in captures if c.origin_ns is not None), default=None)
     shifts = [0 if origin is None or c.origin_ns is None else c.origin_ns - origin for c in captures]
     numbers, steps, step_notes = number_steps([c.steps or _NO_STEPS for c in captures], shifts)
@@ -49,7 +50,7 @@ def read(files: Sequence[InputFile]) -> Profile:
     def table(target: schema.Table) -> pa.Table:
         parts = [
             make_table(target, **_settle(getattr(capture, target.name), host, node_id, number, shift))
-            for (host, capture), number, shift in zip(hosts.items(), numbers, shifts, strict=True)
+            for (host, capture), number, shift in zip(hosts, numbers, shifts, strict=True)
         ]
         return pa.concat_tables(parts).unify_dictionaries().combine_chunks()
 
@@ -59,7 +60,6 @@ def read(files: Sequence[InputFile]) -> Profile:
         recorded.update(schema.BYTE_FIGURES)
     if executions["float_ops"].null_count < executions.num_rows:
         recorded.add("float_ops")
-    devices = [row | {"host": host} for host, capture in hosts.items() for row in capture.devices]
     return Profile(
         "xplane",
         nodes,
@@ -71,16 +71,17 @@ def read(files: Sequence[InputFile]) -> Profile:
         memory=memory,
         allocations=table(schema.ALLOCATIONS),
         steps=steps,
-        devices=pa.Table.from_pylist(devices, schema.arrow_schema(schema.DEVICES, with_owner=False)),
+        devices=_devices(hosts),
         origin_ns=origin,
         device_models=sorted({model for capture in captures for model in capture.device_models}),
         notes=notes + step_notes + ([] if executions.num_rows else [_NO_OPS]),
     )
 
 
-def _read_hosts(files: Sequence[InputFile], graph: Graph) -> tuple[dict[str, Capture], list[str]]:
+def _read_hosts(files: Sequence[InputFile], graph: Graph) -> tuple[list[tuple[str, Capture]], list[str]]:
     """Each file's capture under its host's name, and notes."""
-    hosts: dict[str, Capture] = {}
+    hosts: list[tuple[str, Capture]] = []
+    host_of: dict[str, str] = {}  # by file, with all parts of one as one
     seen: dict[bytes, InputFile] = {}
     notes = []
     for file in sorted(files, key=lambda file: file.path):
@@ -97,10 +98,22 @@ def _read_hosts(files: Sequence[InputFile], graph: Graph) -> tuple[dict[str, Cap
         del space
         # Several processes of one machine share a host name, and differ in their files' names.
         names = (capture.hostname, _SUFFIX.sub("", file.name), file.name, file.path)
-        host = next(name for name in names if name and name not in hosts)
-        hosts[host] = capture
+        free = (name for name in names if name and name not in host_of.values())
+        host = host_of.setdefault(_PART.sub("", file.path), next(free))
+        hosts.append((host, capture))
         notes += [f"{host}: {note}" if len(files) > 1 else note for note in dict.fromkeys(capture.notes)]
     return hosts, notes
+
+
+def _devices(hosts: Sequence[tuple[str, Capture]]) -> pa.Table:
+    """One row for each device, with the times of a host's parts added up."""
+    rows: dict[tuple[str, str], Columns] = {}
+    for host, capture in hosts:
+        for row in capture.devices:
+            before = rows.get((host, row["device"]), {})
+            sums = {name: (row[name] or 0) + ps for name, ps in before.items() if name.endswith("_ps") and ps}
+            rows[host, row["device"]] = row | sums | {"host": host}
+    return pa.Table.from_pylist(list(rows.values()), schema.arrow_schema(schema.DEVICES, with_owner=False))
 
 
 def _settle(columns: Columns, host: str, node_id: Integers, numbers: Integers, shift_ns: int) -> Columns:

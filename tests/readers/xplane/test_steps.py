@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.xplane import DERIVED_LINE, SpaceBuilder, rows
+from tfprof_etl.readers.xplane import read
 
 
 def steps_of(profile):
@@ -128,3 +129,16 @@ def test_a_note_says_when_the_markers_miss_the_work(tmp_path):
     main.event("in:Add", 1000, 10)
     main.event("out:Add", 9000, 90)
     assert space.read(tmp_path).notes[0].startswith("90% of the ops' time lies outside")
+
+
+def test_the_parts_of_one_hosts_capture_are_one_host(tmp_path):
+    files = []
+    for step, name in enumerate(["trainer.xplane.pb", "trainer.part2.xplane.pb"]):
+        space = SpaceBuilder()
+        line = space.host.line("main")
+        line.step(step, 0, 100)
+        line.event("a:Add", 10, 20)
+        files.append(space.write(tmp_path / name))
+    profile = read(files)
+    assert sorted(rows(profile, "executions", "host", "step")) == [("trainer", 0), ("trainer", 1)]
+    assert rows(profile, "devices", "host", "busy_ps") == [("trainer", 40)]

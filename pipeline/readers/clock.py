@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import numpy.typing as npt
 
-from ..wire import Integers
+from .wire import Integers
 
 PS_PER_MICRO = 1_000_000
 MAX_LENGTH_MICROS = np.iinfo(np.int64).max // PS_PER_MICRO  # 106 days
