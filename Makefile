@@ -1,14 +1,88 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+GROUPS := test lint browser fleet consumers
+DEMO := --store build/demo-store
 
 # An old protoc on purpose: its output loads with every protobuf from 4.25 on, whichever TensorFlow pins.
 PROTOC ?= $(BIN)/uv tool run --python 3.11 --from grpcio-tools==1.62.3 python -m grpc_tools.protoc
 PROTOS ?= $(notdir $(wildcard protos/*.proto))
 
-.PHONY: protos
-protos: ## Renew pipeline/protos/ from protos/
+.PHONY: help install demo test test-browser test-fleet test-consumers lint format docs screenshot bench lock protos
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s%s\n", $$1, $$2 }' Makefile
+
+install: $(VENV)/.installed ## Set up .venv with tfprof-etl in it
+
+demo: install ## Ingest the example history, report on it, and find what got slower
+	$(BIN)/tfprof-etl ingest examples/runs $(DEMO)
+	$(BIN)/tfprof-etl report --view op --top 8 $(DEMO)
+	$(BIN)/tfprof-etl compare $(DEMO) || test $$? = 3
+
+test: $(VENV)/.with-test ## Run the tests that need nothing but Python
+	$(BIN)/pytest
+
+test-browser: $(VENV)/.with-test $(VENV)/.with-browser ## Drive the HTML pages; needs chromium on PATH
+	$(BIN)/pytest -m browser
+
+test-fleet: $(VENV)/.with-test $(VENV)/.with-fleet ## Kill ingests, and test on S3 and Dask on loopback
+	$(BIN)/pytest -m fleet
+
+test-consumers: $(VENV)/.with-test $(VENV)/.with-tf-keras ## Try the outputs on TensorFlow, JAX and pprof
+	$(BIN)/pytest -m consumers
+
+lint: $(VENV)/.with-lint $(VENV)/.with-test ## Run ruff, mypy and sqlfluff
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/sqlfluff lint --processes 0 sql
+
+format: $(VENV)/.with-lint ## Mend what ruff can
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+docs: install ## Renew docs/tables.md and docs/commands.md from the source
+	$(BIN)/python -m docs.generate
+
+screenshot: $(VENV)/.with-browser ## Renew the README's picture; needs chromium on PATH
+	$(BIN)/python -m docs.screenshot
+
+bench: $(VENV)/.with-consumers $(VENV)-xprof/.installed ## Measure the figures of docs/performance.md
+	$(BIN)/python -m benchmarks.views --tensorflow-python $(BIN)/python
+	$(BIN)/python -m benchmarks.views --runs 1000 --rounds 1
+	$(BIN)/python -m benchmarks.xplane --xprof-python $(VENV)-xprof/bin/python --tensorflow-python $(BIN)/python
+	$(BIN)/python -m benchmarks.compare
+
+lock: $(VENV)/.with-lint ## Renew requirements.lock after a change to pyproject.toml
+	$(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-annotate \
+		--extra s3 --extra dask $(addprefix --group ,$(GROUPS)) --custom-compile-command 'make lock' \
+		--output-file requirements.lock
+
+protos: $(VENV)/.with-lint ## Renew pipeline/protos/ from protos/
 	mkdir -p build/protos
 	$(PROTOC) -Itfprof_etl/protos=protos --python_out=build/protos --pyi_out=build/protos \
 		$(addprefix tfprof_etl/protos/,$(PROTOS))
 	mv build/protos/tfprof_etl/protos/* pipeline/protos/
+
+$(VENV)/.installed: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: set PYTHON")'
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(PIP) 'pip>=25.1'
+	$(PIP) --constraint requirements.lock --editable .
+	touch $@
+
+# tf-keras asks for the package `tensorflow`, which would overwrite tensorflow-cpu.
+$(VENV)/.with-tf-keras: $(VENV)/.with-consumers
+	$(PIP) --no-deps "tf-keras~=$$(sed -n 's/^tensorflow-cpu==\([0-9]*\.[0-9]*\).*/\1/p' requirements.lock).0"
+	touch $@
+
+$(VENV)/.with-%: $(VENV)/.installed
+	$(PIP) --constraint requirements.lock --group $*
+	touch $@
+
+$(VENV)-xprof/.installed:
+	$(PYTHON) -m venv $(VENV)-xprof
+	$(VENV)-xprof/bin/python -m pip install --quiet xprof
+	touch $@

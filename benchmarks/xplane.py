@@ -11,23 +11,21 @@ The last line compares generated captures of which one has ten times the events.
 from __future__ import annotations
 
 import argparse
-import os
 import random
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+
+from benchmarks.measure import PROGRAM, Cost, run
 
 STEPS = 1_100
 LAYERS = 50
-RSS_BYTES = 1 if sys.platform == "darwin" else 1024
 XPROF = """
 import sys
 from xprof.convert import raw_to_tool_data
@@ -44,12 +42,6 @@ began = time.process_time()
 xplane.read([InputFile(sys.argv[1], os.path.getsize(sys.argv[1]))])
 print(time.process_time() - began)
 """
-
-
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
 
 
 def generate(path: Path, steps: int) -> None:
@@ -77,22 +69,10 @@ def generate(path: Path, steps: int) -> None:
     space.write(path)
 
 
-def run(*command: str | Path) -> Cost:
-    with tempfile.TemporaryFile() as errors:
-        began = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            errors.seek(0)
-            sys.exit(f"{command[0]} failed:\n{errors.read().decode(errors='replace')}")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * RSS_BYTES / 1e6)
-
-
 def ours(file: Path) -> Cost:
-    program, store = Path(sys.executable).with_name("tfprof-etl"), file.parent.with_name("store")
-    ingest = run(program, "ingest", file.parent, "--store", store)
-    report = run(program, "report", "--view", "op", "--store", store)
+    store = file.parent.with_name("store")
+    ingest = run(PROGRAM, "ingest", file.parent, "--store", store)
+    report = run(PROGRAM, "report", "--view", "op", "--store", store)
     peak = max(ingest.megabytes, report.megabytes)
     return Cost(ingest.seconds + report.seconds, ingest.cpu_seconds + report.cpu_seconds, peak)
 
@@ -132,7 +112,6 @@ def main() -> None:
     parser.add_argument("--file", type=Path)
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     with tempfile.TemporaryDirectory() as folder:
         small, large = Path(folder, "small.xplane.pb"), Path(folder, "large.xplane.pb")
         # In a process of its own, because a child's peak memory starts from its parent's.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from importlib import import_module
 from typing import Any
@@ -20,7 +21,14 @@ COMMANDS = {
     "report": "report:report",
     "advise": "advise:advise",
     "export": "export:export",
+    "compare": "compare:compare",
+    "accept": "accept:accept",
+    "history": "history:history",
+    "site": "site:site",
     "query": "query:query",
+    "compact": "compact:compact",
+    "prune": "prune:prune",
+    "verify": "verify:verify",
     "op": "views:op",
     "scope": "views:scope",
     "graph": "views:graph",
@@ -30,6 +38,14 @@ COMMANDS = {
 
 
 class _Commands(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """The program itself. Collecting garbage among freshly imported modules costs a tenth of a report."""
+        gc.set_threshold(200_000)
+        try:
+            return super().__call__(*args, **kwargs)
+        finally:
+            gc.freeze()  # spares the interpreter its last collections on the way out
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
