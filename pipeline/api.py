@@ -15,10 +15,14 @@ from .store.snapshot import open_snapshot
 # Each method imports what it needs: a report starts without pyarrow, and an ingest without DuckDB.
 if TYPE_CHECKING:
     from .analysis.advice import Advice
+    from .analysis.compare.results import Comparison, History
     from .analysis.database import Database
     from .analysis.report import Report
     from .analysis.result import Result
     from .ingest.result import IngestResult
+    from .store.catalog import Acceptance
+    from .store.compact import CompactResult
+    from .store.verify import VerifyResult
 
 Path = str | os.PathLike[str]
 STORE_VARIABLE = "TFPROF_ETL_STORE"
@@ -48,17 +52,26 @@ class Store:
         batch_size: int | None = None,
         dry_run: bool = False,
         jobs: int | None = None,
+        scheduler: str | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> IngestResult:
         """Reads the new and changed runs below `paths`. Bad files are listed in the result, not raised."""
-        from .discovery.walk import absolute
         from .ingest.driver import ingest
-        from .ingest.plan import Settings
+        from .ingest.task import Settings
+        from .locations import absolute
 
         settings = Settings(dict(labels or {}), prefix, force, batch_size)
         _check_labels(settings.labels)
         sources = [absolute(path) for path in paths]
-        result = ingest(self._backend, sources, settings, dry_run=dry_run, jobs=jobs, progress=progress)
+        result = ingest(
+            self._backend,
+            sources,
+            settings,
+            dry_run=dry_run,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
         if result.changed_graphs:
             from .analysis.runs import series_warnings
 
@@ -122,9 +135,134 @@ class Store:
         with self._database() as db:
             return export(db, format, output, view, selection or Selection(), options or Options())
 
+    def compare(
+        self, selection: Selection | None = None, *, baseline: Sequence[str] = (), config: Path | None = None
+    ) -> list[Comparison]:
+        """Judges each series' newest run, or the selected runs, by the runs before it or by `baseline`.
+
+        `config` is a TOML file of settings; the default is `./tfprof-etl.toml`, if it is there.
+        """
+        from .analysis.compare.judge import make_comparisons
+        from .analysis.compare.settings import load_config
+
+        globs, settings = [baseline] if isinstance(baseline, str) else baseline, load_config(config)
+        with self._database() as db:
+            return make_comparisons(db, selection or Selection(), globs, settings)
+
+    def history(
+        self,
+        name: str | None = None,
+        selection: Selection | None = None,
+        *,
+        view: str | None = None,
+        metric: str | None = None,
+        config: Path | None = None,
+    ) -> list[History]:
+        """An op type, scope or code line, else the whole run, over the runs of each series that has it."""
+        from .analysis.compare.settings import load_config
+        from .analysis.history import make_histories
+
+        with self._database() as db:
+            return make_histories(db, name, selection or Selection(), view, metric, load_config(config))
+
+    def accept(
+        self,
+        name: str | None = None,
+        selection: Selection | None = None,
+        *,
+        note: str,
+        config: Path | None = None,
+    ) -> list[Acceptance]:
+        """Makes the regressions at the place `name`, else all up to the judged run, the new normal."""
+        from .analysis.compare.accept import acceptances
+        from .store.commit import commit
+
+        made = acceptances(self.compare(selection, config=config), name, note)
+        commit(self._backend, lambda state: state.accepted.extend(made))
+        return made
+
+    def accepted(self) -> list[Acceptance]:
+        """What `accept` has recorded, oldest first."""
+        from .store.commit import load
+
+        return load(self._backend, open_snapshot(self._backend).manifest).accepted
+
+    def revoke(self, name: str | None = None, *, series: Sequence[str] = ()) -> list[Acceptance]:
+        """Takes back the acceptances that match the globs, and returns them."""
+        from .analysis.compare.accept import revoke
+        from .store.commit import commit
+
+        open_snapshot(self._backend)
+        globs = [series] if isinstance(series, str) else series
+        return commit(self._backend, lambda state: revoke(state.accepted, name, globs))
+
+    def site(
+        self,
+        folder: Path,
+        selection: Selection | None = None,
+        *,
+        run_pages: int = 3,
+        config: Path | None = None,
+    ) -> list[str]:
+        """Writes the static dashboard, and returns its pages' paths, the overview first.
+
+        Each series' newest `run_pages` runs get a page, and so do the runs that findings name.
+        """
+        from .analysis.compare.settings import load_config
+        from .analysis.pages.site import site_figures
+        from .render.html.site import write_site
+
+        if run_pages < 0:
+            raise OptionError(f"run_pages must be 0 or more, not {run_pages}")
+        settings = load_config(config)
+        if self._is_empty():
+            return write_site(folder, None)
+        with self._database() as db:
+            return write_site(folder, site_figures(db, selection or Selection(), settings, run_pages))
+
     def query(self, sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> Result:
         """Runs any DuckDB SQL over the store's tables."""
         return self._database().query(sql, parameters)
+
+    def compact(self, *, grace: float = 3600) -> CompactResult:
+        """Merges small files, drops dead rows, and removes files unused for `grace` seconds."""
+        from .store.compact import compact
+
+        if grace < 0:
+            raise OptionError(f"--grace must be 0 or more, not {grace:g}")
+        return compact(self._backend, grace)
+
+    def prune(
+        self, selection: Selection, *, keep: int | None = None, whole: bool = False, dry_run: bool = False
+    ) -> list[str]:
+        """Drops the detail of all selected runs, or with `whole` the runs, and returns their names.
+
+        The newest `keep` runs of each series are spared.
+        """
+        from .analysis.upkeep import prunable_runs
+        from .store.prune import drop_detail, drop_runs, dropped_names
+
+        with self._database() as db:
+            runs = prunable_runs(db, selection, keep, whole, lambda kind: dropped_names(self._backend, kind))
+        if not dry_run:
+            (drop_runs if whole else drop_detail)(self._backend, {run["run_id"] for run in runs})
+        return [run["name"] for run in runs]
+
+    def verify(self) -> VerifyResult:
+        """Checks checksums and keys. The next ingest reads the damaged runs again."""
+        from .analysis.upkeep import repeated_keys
+        from .store.verify import verify
+
+        with self._database() as db:
+            return verify(self._backend, lambda table, path: repeated_keys(db, table, path))
+
+    def _is_empty(self) -> bool:
+        from .store.manifest import newest_manifest
+
+        if not newest_manifest(self._backend).version:
+            return True
+        with self._database() as db:
+            return not db.rows("pages/any_run")
 
     def _database(self) -> Database:
         from .analysis.database import Database

@@ -29,10 +29,11 @@ _NOTES_SHOWN = 20
 @click.option("--batch-size", type=click.IntRange(1), help="Stands in for unknown batch sizes in estimates.")
 @click.option("--force", is_flag=True, help="Read and replace runs even if they are unchanged.")
 @click.option("--dry-run", is_flag=True, help="Show the runs and series that it finds, and store nothing.")
-@click.option("--jobs", "-j", type=click.IntRange(1), help="Worker processes. [default: one a core]")
+@click.option("--jobs", "-j", type=click.IntRange(1), help="The most worker processes. [default: one a core]")
+@click.option("--scheduler", metavar="ADDRESS", help="Read the runs on this Dask cluster.")
 @store_flag
 def ingest(paths: Sequence[str], store: Store, **settings: Any) -> None:
-    """Read the new and changed profiles below each PATH into the store.
+    """Read the new and changed profiles below each PATH, or s3:// or gs:// URL, into the store.
 
     A file that cannot be read is refused by name, the others are ingested, and the exit code is 4.
 

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import stat
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..errors import Error, ProfileError
+from ..locations import absolute, is_remote
 from .files import InputFile
+
+__all__ = ["Listing", "absolute", "find_file", "walk"]
 
 
 @dataclass
@@ -20,14 +25,13 @@ class Listing:
     has_captures: bool = False  # whether plugins/profile lies below it
 
 
-def absolute(path: str | os.PathLike[str]) -> str:
-    """One spelling for a path. A link keeps its own name, because runs are named after it."""
-    return os.path.abspath(os.path.expanduser(path))
-
-
 def find_file(path: str) -> InputFile | None:
     """The regular file at `path`, if there is one."""
     try:
+        if is_remote(path):
+            from ..buckets import stat as find_object
+
+            return InputFile(*entry) if (entry := find_object(path)) else None
         status = os.stat(path)
     except OSError:
         return None
@@ -35,26 +39,36 @@ def find_file(path: str) -> InputFile | None:
 
 
 def walk(root: str, skip: str, refused: list[ProfileError]) -> Iterator[Listing]:
-    """Every directory below `root` but `skip` and hidden ones, in name order.
+    """Every directory below `root` but `skip` and hidden ones, in name order."""
+    return _walk_bucket(root, skip) if is_remote(root) else _walk_disk(root, skip, refused)
 
-    Links are followed last, and no directory is listed twice: a `latest` link neither doubles nor renames
+
+def _walk_disk(root: str, skip: str, refused: list[ProfileError]) -> Iterator[Listing]:
+    """Links are followed last, and no directory is listed twice: a `latest` link neither doubles nor renames
     a run, and a loop of links ends. A directory that cannot be listed is added to `refused`.
     """
-    if not os.path.isdir(root):
-        raise Error(f"{root}: there is no such file or directory")
+    try:
+        if not stat.S_ISDIR(os.stat(root).st_mode):
+            raise Error(f"{root}: it is neither a regular file nor a directory")
+    except (FileNotFoundError, NotADirectoryError):
+        raise Error(f"{root}: there is no such file or directory") from None
+    except OSError as error:
+        raise Error(f"{root}: it cannot be read ({error.strerror})") from None
     seen = {_identity(skip)} if os.path.isdir(skip) else set()
+    above = _ancestors(root)
     pending, links = [root], list[str]()
     while pending or links:
         directory = pending.pop() if pending else links.pop(0)
         try:
-            if (identity := _identity(directory)) in seen:
+            if (identity := _identity(directory)) in seen or identity in above:
                 continue
             seen.add(identity)
             entries = sorted(os.scandir(directory), key=lambda entry: entry.name)
+            os.stat(os.path.join(directory, os.curdir))  # a directory may show its names and bar its files
         except OSError as error:
             refused.append(ProfileError(directory, f"the directory cannot be read ({error.strerror})"))
             continue
-        files, below = [], []
+        files, below = [], list[str]()
         for entry in entries:
             if entry.name.startswith("."):
                 continue
@@ -70,6 +84,32 @@ def walk(root: str, skip: str, refused: list[ProfileError]) -> Iterator[Listing]
         pending += reversed(below)
         plugins = os.path.join(directory, "plugins")
         yield Listing(directory, files, plugins in below and os.path.isdir(f"{plugins}/profile"))
+
+
+def _walk_bucket(root: str, skip: str) -> Iterator[Listing]:
+    from ..buckets import find
+
+    try:
+        entries = find(root)
+    except OSError as error:
+        raise Error(f"{root}: it cannot be listed ({error}); check the bucket and the credentials") from None
+    if not entries:
+        raise Error(f"{root}: there is no such object or folder")
+    directories = defaultdict[str, list[InputFile]](list)
+    for entry in sorted(entries):
+        if "/." not in entry.url.removeprefix(root) and not entry.url.startswith(f"{skip}/"):
+            directories[posixpath.dirname(entry.url)].append(InputFile(*entry))
+    with_captures = {directory.rpartition("/plugins/profile/")[0] for directory in directories}
+    for directory in sorted(directories, key=lambda directory: directory.split("/")):
+        yield Listing(directory, directories[directory], directory in with_captures)
+
+
+def _ancestors(root: str) -> set[tuple[int, int]]:
+    """A link up to one of these is a loop too, and would bring in all that lies beside `root`."""
+    found, path = set(), os.path.realpath(root)
+    while (parent := os.path.dirname(path)) != path:
+        found.add(_identity(path := parent))
+    return found
 
 
 def _identity(directory: str) -> tuple[int, int]:

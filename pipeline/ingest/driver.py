@@ -1,23 +1,28 @@
-"""One ingest from end to end: plan, read, commit."""
+"""One ingest from end to end: plan, read, commit, tidy."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from ..discovery.names import natural_key
-from ..errors import Error
+from ..errors import Error, ProfileError, StoreError
 from ..store.backend import Backend
-from ..store.commit import State, commit, load
-from .plan import Plan, Settings, Task, make_plan
+from ..store.commit import State, Swept, commit, discard, load
+from .plan import Plan, make_plan
 from .result import IngestedRun, IngestResult
-from .summary import Outcome, Summary, apply
+from .summary import Applied, Outcome, Summary, apply
+from .task import Settings, Task
 
 Progress = Callable[[int, int], None]  # runs done, runs to do
 
-# A commit rewrites the table of runs, so finished batches wait for one another this long.
+# A commit rewrites the catalog, so finished batches wait for one another: this long, or many times as long
+# as the last commit took.
 _SECONDS_BETWEEN_COMMITS = 10
+_WAIT_OVER_COMMIT = 20
+_ROUNDS = 6
 
 
 def ingest(
@@ -27,6 +32,7 @@ def ingest(
     *,
     dry_run: bool = False,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> IngestResult:
     state = load(backend)
@@ -34,8 +40,15 @@ def ingest(
     if dry_run:
         result = IngestResult([_expected(task, settings) for task in plan.tasks], plan.refused)
     else:
-        result = _Ingest(backend, plan, settings).run(state, jobs, progress)
-    if not result.runs and not result.refused:
+        result = _Ingest(backend, state, plan, settings, jobs, scheduler, progress).run()
+    if plan.left_out:
+        runs = (
+            "1 run that `prune` removed stays"
+            if plan.left_out == 1
+            else f"{plan.left_out:,} runs that `prune` removed stay"
+        )
+        result.notes.append(f"{runs} out; --force overrules that")
+    elif not result.runs and not result.refused:
         raise Error(
             f"found no profiles in {', '.join(paths)}. Expected are tfprof profiles, graphs, run metadata, "
             "event files with traces, timelines or *.xplane.pb files"
@@ -55,57 +68,102 @@ def _expected(task: Task, settings: Settings) -> IngestedRun:
 @dataclass
 class _Ingest:
     backend: Backend
+    state: State  # as the plan saw it
     plan: Plan
     settings: Settings
+    jobs: int | None
+    scheduler: str | None
+    progress: Progress | None
     result: IngestResult = field(default_factory=IngestResult)
     waiting: list[Summary] = field(default_factory=list)
     again: list[Task] = field(default_factory=list)
+    written: set[str] = field(default_factory=set)  # segments
 
-    def run(self, state: State, jobs: int | None, progress: Progress | None) -> IngestResult:
+    def run(self) -> IngestResult:
         self.result.refused += self.plan.refused
-        self.waiting.append(
-            Summary([Outcome(t, same_content=True) for t in self.plan.tasks if t.is_unchanged])
-        )
-        tasks = [task for task in self.plan.tasks if not task.is_unchanged]
-        graphs = {run.graph_hash for run in state.runs.values()}
-        while True:
+        unchanged, tasks = [], []
+        for task in self.plan.tasks:
+            if task.is_unchanged:
+                unchanged.append(Outcome(task, same_content=True))
+            else:
+                tasks.append(task)
+        self.waiting.append(Summary(unchanged))
+        graphs = set(self.state.graphs())
+        for _ in range(_ROUNDS):
             try:
                 if tasks:
-                    self._read(tasks, graphs, jobs, progress)
+                    self._read(tasks, graphs)
             finally:  # on Ctrl-C too: finished batches are kept
                 self._commit()
-            if not self.again:
-                return self.result
             tasks, self.again, graphs = self.again, [], set()
+            if not tasks:
+                break
+        cause = (
+            "what was written of it was gone by the time of the commit, again and again; "
+            "every worker must see the same store, and `compact --grace` must outlast an ingest"
+        )
+        self.result.refused += [ProfileError(task.source, cause) for task in tasks]
+        if self.written:
+            self._tidy()
+        return self.result
 
-    def _read(self, tasks: list[Task], graphs: set[str], jobs: int | None, progress: Progress | None) -> None:
-        from .pool import read_runs
+    def _read(self, tasks: list[Task], graphs: set[str]) -> None:
+        from .batches import Batches
 
-        done, committed = 0, time.monotonic()
-        if progress:
-            progress(done, len(tasks))
-        for summary in read_runs(self.backend, tasks, graphs, jobs):
-            self.waiting.append(summary)
-            done += len(summary.outcomes)
-            if progress:
-                progress(done, len(tasks))
-            if time.monotonic() - committed > _SECONDS_BETWEEN_COMMITS:
-                self._commit()
-                committed = time.monotonic()
+        self.backend.check_writable()
+        batches = Batches(tasks, graphs, self.progress)
+        if self.scheduler:
+            from .cluster import read_on_cluster
+
+            summaries = read_on_cluster(self.backend, batches, self.scheduler, self.jobs)
+        else:
+            from .pool import read_here
+
+            summaries = read_here(self.backend, batches, self.jobs)
+        due = time.monotonic() + _SECONDS_BETWEEN_COMMITS
+        with closing(summaries):
+            for summary in summaries:
+                self.waiting.append(summary)
+                if (started := time.monotonic()) > due:
+                    self._commit()
+                    took = time.monotonic() - started
+                    due = time.monotonic() + max(_SECONDS_BETWEEN_COMMITS, _WAIT_OVER_COMMIT * took)
 
     def _commit(self) -> None:
-        summaries, self.waiting = self.waiting, []
+        offered, self.waiting = self.waiting, []
+        summaries = offered
 
-        def change(state: State) -> tuple[IngestResult, list[Task]]:
-            result, again = apply(state, summaries, self.settings)
-            if any(run.status == "new" for run in result.runs):
+        def change(state: State) -> Applied:
+            applied = apply(state, summaries, self.settings)
+            if any(run.status == "new" for run in applied.result.runs):
                 state.roots = state.roots | {r: p for r, p in self.plan.roots.items() if r not in state.roots}
-            return result, again
+            if state.runs or state.dropped:
+                state.settled |= self.plan.settled
+            return applied
 
-        result, again = commit(self.backend, change)
-        self.again += again
-        self.result.runs += result.runs
-        self.result.refused += result.refused
-        self.result.notes += result.notes
-        self.result.changed_graphs += result.changed_graphs
-        self.result.bytes_read += result.bytes_read
+        while True:
+            try:
+                applied = commit(self.backend, change, self.state)
+                break
+            except Swept as swept:
+                lost = [s for s in summaries if any(file.path in swept.paths for file in s.files.values())]
+                summaries = [s for s in summaries if s not in lost]
+                self.again += [outcome.task for summary in lost for outcome in summary.outcomes]
+        discard(self.backend, (summary.files for summary in offered))  # what another ingest stored first
+
+        self.written.update(summary.segment for summary in summaries if summary.files)
+        self.again += applied.again
+        self.plan.left_out += applied.left_out
+        self.result.runs += applied.result.runs
+        self.result.refused += applied.result.refused
+        self.result.notes += applied.result.notes
+        self.result.changed_graphs += applied.result.changed_graphs
+        self.result.bytes_read += applied.result.bytes_read
+
+    def _tidy(self) -> None:
+        from ..store.compact import tidy
+
+        try:
+            tidy(self.backend, self.written)
+        except StoreError as error:
+            self.result.notes.append(f"the runs are stored, but tidying up failed: {error}")

@@ -1,76 +1,188 @@
-"""Spreads runs over worker processes."""
+"""Reads batches in worker processes on this machine, so that a run that kills its reader kills no more."""
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import signal
 import sys
-from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-
-import pyarrow as pa
+import threading
+import warnings
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection, wait
+from types import ModuleType
 
 from .. import readers
+from ..errors import Error
 from ..store.backend import Backend
-from .plan import Task
+from . import machine
+from .batches import Batch, Batches
 from .summary import Summary
-from .work import ingest_batch
 
-# A batch becomes one segment, and is held in memory until it is written.
-_BATCH_BYTES = 96 << 20
-_BATCH_RUNS = 256
+# A lone run that is sure to fit is not worth a process.
+_SAFE_SHARE_OF_MEMORY = 0.25
 
 
-def read_runs(
-    backend: Backend, tasks: Sequence[Task], graphs: set[str], jobs: int | None
-) -> Iterator[Summary]:
-    """Yields each batch's summary as it is done. `graphs` holds the hashes of stored graphs, and grows."""
-    jobs = min(jobs or _cores(), len(tasks))
-    batches = deque(_batches(tasks, jobs))
+def read_here(backend: Backend, batches: Batches, jobs: int | None) -> Generator[Summary]:
+    """Yields each batch's summary as it is done. Closing it ends the workers at once."""
+    jobs, memory = min(jobs or machine.cores(), len(batches.tasks)), machine.free_memory()
+    batches.divide(jobs, memory)
+    is_light = len(batches.tasks) == 1 and Batch(list(batches.tasks)).memory < memory * _SAFE_SHARE_OF_MEMORY
+    if is_light or multiprocessing.current_process().daemon:  # which may have no children
+        from .work import ingest_batch
 
-    def noted(summary: Summary) -> Summary:
-        graphs.update(outcome.run.graph_hash for outcome in summary.outcomes if outcome.run)
-        return summary
-
-    if jobs == 1:
-        yield from (noted(ingest_batch(backend, batch, graphs)) for batch in batches)
+        while batch := batches.take():
+            yield batches.finish(batch, ingest_batch(backend, batch.tasks, batches.graphs))
         return
 
-    for reader in {readers.choose(task.files)[0] for task in tasks}:
-        readers.load(reader)  # once, for the forked workers to inherit
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    with ProcessPoolExecutor(jobs, context, _start_worker) as pool:
-        running: set[Future[Summary]] = set()
-        while batches or running:
-            while batches and len(running) < jobs:
-                running.add(pool.submit(ingest_batch, backend, batches.popleft(), frozenset(graphs)))
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            yield from (noted(future.result()) for future in done)
+    workers: list[_Worker] = []
+    try:
+        while batches:
+            while len(batches.running) < jobs and (batch := batches.take(memory)):
+                if (worker := next((w for w in workers if w.batch is None), None)) is None:
+                    workers.append(worker := _Worker(backend, batches))
+                worker.begin(batch, batches.graphs)
+            ready = wait([worker.pipe for worker in workers])
+            for worker in [worker for worker in workers if worker.pipe in ready]:
+                yield from _hear(worker, batches)
+                if worker.pipe.closed:
+                    workers.remove(worker)
+    finally:
+        for worker in workers:
+            worker.end()
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _hear(worker: _Worker, batches: Batches) -> Iterator[Summary]:
+    batch = worker.batch
+    try:
+        message = worker.pipe.recv()
+    except (EOFError, OSError):
+        message = f"the process that read it {worker.end()}, also on a second try"
+    if batch is None:
+        return
+    if isinstance(message, int):
+        batch.read = message
+        batches.show()
+    elif isinstance(message, Summary):
+        worker.batch = None
+        yield batches.finish(batch, message)
+    elif isinstance(message, Error):
+        raise message
+    else:
+        worker.end()
+        yield from batches.lose(batch, message)
 
 
-def _start_worker() -> None:
+class _Worker:
+    def __init__(self, backend: Backend, batches: Batches) -> None:
+        self.batch: Batch | None = None
+        if forks := _can_fork():
+            from . import work  # noqa: F401  (imported once, for the workers to inherit)
+
+            for reader in {readers.choose(task.files)[0] for task in batches.tasks}:
+                readers.load(reader)
+        context = multiprocessing.get_context("fork") if forks else multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(backend, theirs), daemon=True)
+        try:
+            with theirs, _forking() if forks else _spawning(), _interrupts_held():
+                self._process.start()
+        except OSError as error:
+            raise Error(
+                f"a worker process cannot be started ({error.strerror}); try a lower --jobs"
+            ) from None
+
+    def begin(self, batch: Batch, graphs: set[str]) -> None:
+        self.batch = batch
+        with suppress(OSError):  # it has died, which its pipe is about to tell
+            self.pipe.send((batch.tasks, graphs))
+
+    def end(self) -> str:
+        """Stops the process if it still runs, and says how it ended."""
+        self._process.kill()
+        self._process.join()
+        self.pipe.close()
+        code = self._process.exitcode or 0
+        if code == -9:
+            return "was killed, most likely for want of memory"
+        return f"crashed ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})"
+
+
+def _can_fork() -> bool:
+    """A fork saves each worker its imports. But no thread, such as fsspec's event loop, survives it."""
+    return (
+        sys.platform == "linux"
+        and threading.active_count() == 1
+        and not {"tensorflow", "jax", "grpc"} & sys.modules.keys()
+    )
+
+
+@contextmanager
+def _forking() -> Iterator[None]:
+    # The threads that Python 3.12 counts here are Arrow's and its allocator's, which provide for a fork,
+    # and DuckDB's, which a worker never calls.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r".*multi-threaded.*fork", DeprecationWarning)
+        yield
+
+
+@contextmanager
+def _spawning() -> Iterator[None]:
+    """Hides the caller's script, which a new process would otherwise run again."""
+    if sys.platform != "win32":
+        from multiprocessing import resource_tracker
+
+        resource_tracker.ensure_running()  # now, because starting it lets interrupts through again
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A process that is started meanwhile never sees Ctrl-C, which is the driver's to deal with."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _serve(backend: Backend, pipe: Connection) -> None:
+    """For each batch it sends counts of runs read, then a summary, an `Error`, or why it gave up."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()  # the driver's objects are not this process's to finalise
+    threading.Thread(target=_follow_driver, daemon=True).start()
+    with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
+        score.write("1000")  # short of memory, Linux then takes a worker and not the driver
+
+    import pyarrow as pa
+
+    from .work import ingest_batch
+
     pa.set_cpu_count(1)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            tasks, graphs = pipe.recv()
+            reply: Summary | Error | str
+            try:
+                reply = ingest_batch(backend, tasks, graphs, pipe.send)
+            except Error as error:
+                reply = error
+            except Exception as error:
+                reply = f"its rows could not be written ({type(error).__name__}: {error})"
+            pipe.send(reply)
 
 
-def _batches(tasks: Sequence[Task], jobs: int) -> Iterator[list[Task]]:
-    """Batches of about equal size, as many as keep every worker busy to the end."""
-    total = sum(task.size for task in tasks)
-    rounds = max(-(-total // (_BATCH_BYTES * jobs)), -(-len(tasks) // (_BATCH_RUNS * jobs)))
-    target = total / (rounds * jobs)
-    batch: list[Task] = []
-    size = 0
-    for task in tasks:
-        batch.append(task)
-        size += task.size
-        if size >= target or len(batch) >= _BATCH_RUNS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _follow_driver() -> None:
+    """Ends this process when the driver ends, even by SIGKILL."""
+    if driver := multiprocessing.parent_process():
+        driver.join()
+        os._exit(1)

@@ -10,8 +10,8 @@ from ..errors import ProfileError
 from ..store.catalog import RunRecord
 from ..store.commit import State
 from ..store.manifest import Segment
-from .plan import Settings, Task
 from .result import IngestedRun, IngestResult, Status
+from .task import Settings, Task, seal
 
 
 @dataclass(frozen=True)
@@ -31,59 +31,107 @@ class Summary:
     files: Segment = field(default_factory=dict)
 
 
-def apply(state: State, summaries: Sequence[Summary], settings: Settings) -> tuple[IngestResult, list[Task]]:
-    """Edits `state`, which other writers may have changed since the plan was made.
+@dataclass
+class Applied:
+    result: IngestResult = field(default_factory=IngestResult)
+    again: list[Task] = field(default_factory=list)  # what they relied on has left the store
+    left_out: int = 0  # runs that turned out to be ones that `prune` removed
 
-    Returns what happened, and the tasks to do again because what they relied on has left the store.
-    """
-    result, again = IngestResult(), []
-    graphs = {run.graph_hash: (run.graph_id, run.graph_segment) for run in state.runs.values()}
+
+def apply(state: State, summaries: Sequence[Summary], settings: Settings) -> Applied:
+    """Edits `state`, which other writers may have changed since the plan was made."""
+    applied, graphs = Applied(), _add_segments(state, summaries)
+    for outcome in (outcome for summary in summaries for outcome in summary.outcomes):
+        _apply_one(state, outcome, graphs, settings, applied)
+
+    for run in [run for run in state.runs.values() if run.graph_id in state.damaged_graphs]:
+        if run.graph_hash in graphs:  # one run that is read again mends all that share its graph
+            state.runs[run.name] = _on_graph(run, graphs)
+    _note_dead_rows(state, summaries)
+
+    graph_counts = Counter(series for series, _ in {(r.series, r.graph_hash) for r in state.runs.values()})
+    read = [run for run in applied.result.runs if run.status != "unchanged"]
+    applied.result.changed_graphs = [run.name for run in read if graph_counts[run.series] > 1]
+    return applied
+
+
+def _add_segments(state: State, summaries: Sequence[Summary]) -> dict[str, tuple[int, str]]:
+    """Returns the graphs to be had. Of equal ones, the first to be stored serves."""
+    graphs = state.graphs()
     for summary in summaries:
         if summary.segment:
             state.segments[summary.segment] = summary.files
         for outcome in summary.outcomes:
             if outcome.run and outcome.wrote_graph:
                 graphs.setdefault(outcome.run.graph_hash, (outcome.run.graph_id, summary.segment))
+    return graphs
 
-    for outcome in (outcome for summary in summaries for outcome in summary.outcomes):
-        task, run = outcome.task, outcome.run
-        current = state.runs.get(task.name)
-        content = run or (task.stored if outcome.same_content else None)
-        if content is None:
-            result.refused += outcome.refused
-            if outcome.passed_over and not outcome.refused:
-                state.passed_over[task.source] = task.fingerprint
-            continue
 
-        same = current is not None and current.content_hash == content.content_hash
-        status: Status
-        if current and not same and current.source != task.source and not settings.force:
-            cause = f"the name {task.name} is taken by another run, from {current.source}; add --prefix NAME"
-            result.refused += [*outcome.refused, ProfileError(task.source, cause)]
-            continue
-        if current and same and not (run and task.reread):
-            status, run = "unchanged", replace(current, source=task.source, files=task.records)
-        elif run and run.graph_hash in graphs:
-            graph_id, graph_segment = graphs[run.graph_hash]
-            run = replace(run, graph_id=graph_id, graph_segment=graph_segment)
-            status, run = (
-                ("replaced", replace(run, given_labels=current.given_labels)) if current else ("new", run)
-            )
-            result.notes += [f"{run.name}: {note}" for note in run.notes]
-            result.bytes_read += task.size
-        else:
-            again.append(replace(task, stored=current))
-            continue
-
-        # Tonight's `--label commit=...` must not reach the older runs that lie in the same folder.
-        given = settings.labels if settings.force or not same else {}
-        found = task.labels if task.labels is not None else (current or run).labels
-        run = state.runs[run.name] = run.labelled(found, given)
-        state.passed_over.pop(task.source, None)
+def _apply_one(
+    state: State, outcome: Outcome, graphs: dict[str, tuple[int, str]], settings: Settings, applied: Applied
+) -> None:
+    task, run, result = outcome.task, outcome.run, applied.result
+    current = state.runs.get(task.name)
+    content = run or (task.stored if outcome.same_content else None)
+    if content is None:
         result.refused += outcome.refused
-        result.runs.append(IngestedRun(run.name, run.series, status, tuple(f["name"] for f in run.files)))
+        if outcome.passed_over and not outcome.refused:
+            state.passed_over[task.source] = task.fingerprint
+            if task.listing and not task.stored:
+                state.settled[task.source] = task.listing
+        return
 
-    graph_counts = Counter(series for series, _ in {(r.series, r.graph_hash) for r in state.runs.values()})
-    read = [run for run in result.runs if run.status != "unchanged"]
-    result.changed_graphs = [run.name for run in read if graph_counts[run.series] > 1]
-    return result, again
+    dropped = state.dropped.get(task.name)
+    if dropped and dropped["content_hash"] == content.content_hash and not settings.force:
+        state.dropped[task.name] = {**dropped, "source": task.source, "files": task.records}
+        applied.left_out += 1
+        return
+
+    same = current is not None and current.content_hash == content.content_hash
+    status: Status
+    if current and not same and current.source != task.source and not settings.force:
+        cause = f"the name {task.name} is taken by another run, from {current.source}; add --prefix NAME"
+        result.refused += [*outcome.refused, ProfileError(task.source, cause)]
+        return
+    if current and same and not (run and task.reread):
+        status, run = "unchanged", current
+        if (current.source, current.files) != (task.source, task.records):
+            run = replace(current, source=task.source, files=task.records)
+    elif run and run.graph_hash in graphs:
+        run = _on_graph(run, graphs)
+        status, run = (
+            ("replaced", replace(run, given_labels=current.given_labels)) if current else ("new", run)
+        )
+        result.notes += [f"{run.name}: {note}" for note in run.notes]
+        result.bytes_read += task.size
+    else:
+        applied.again.append(replace(task, stored=current))
+        return
+
+    # Tonight's `--label commit=...` must not reach the older runs that lie in the same folder.
+    given = settings.labels if settings.force or not same else {}
+    found = task.labels if task.labels is not None else (current or run).labels
+    if run is not current or given or found != run.labels:
+        run = state.runs[run.name] = run.labelled(found, given)
+    state.passed_over.pop(task.source, None)
+    state.dropped.pop(task.name, None)
+    if task.listing and not outcome.refused:
+        state.settled[task.source] = seal(task.listing, run)
+    result.refused += outcome.refused
+    result.runs.append(IngestedRun(run.name, run.series, status, tuple(f["name"] for f in run.files)))
+
+
+def _on_graph(run: RunRecord, graphs: dict[str, tuple[int, str]]) -> RunRecord:
+    graph_id, graph_segment = graphs[run.graph_hash]
+    return replace(run, graph_id=graph_id, graph_segment=graph_segment)
+
+
+def _note_dead_rows(state: State, summaries: Sequence[Summary]) -> None:
+    """A new segment is stale if it holds runs, or graphs, both that were taken and that were not."""
+    run_ids = {run.run_id for run in state.runs.values()}
+    graph_ids = {run.graph_id for run in state.runs.values()}
+    for summary in summaries:
+        runs = {o.run.run_id for o in summary.outcomes if o.run}
+        graphs = {o.run.graph_id for o in summary.outcomes if o.run and o.wrote_graph}
+        if (runs - run_ids and runs & run_ids) or (graphs - graph_ids and graphs & graph_ids):
+            state.stale.add(summary.segment)

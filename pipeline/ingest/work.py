@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import secrets
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -17,23 +17,33 @@ from ..discovery.files import InputFile, Kind
 from ..discovery.names import from_seconds, series_of, time_in
 from ..enrich import order, rollups
 from ..enrich.steps import complete_steps
-from ..errors import ProfileError
+from ..errors import Error, ProfileError
 from ..readers.profile import Profile
 from ..store.backend import Backend
 from ..store.catalog import RunRecord, now
-from ..store.parquet import new_name, write_segment
-from .plan import Task
+from ..store.layout import new_name
+from ..store.parquet import write_segment
 from .summary import Outcome, Summary
+from .task import Task
 
 _MAX_HELD_BYTES = 256 << 20
 _EVENT_FILE_TAIL = 1 << 20
 _YEAR_2010_NS = 1_262_304_000 * 10**9  # an earlier clock counts from a machine's start, not from 1970
 
 
-def ingest_batch(backend: Backend, tasks: Sequence[Task], known_graphs: Set[str]) -> Summary:
-    """Graphs whose hashes are in `known_graphs` are already stored, and are not written again."""
+def ingest_batch(
+    backend: Backend, tasks: Sequence[Task], known_graphs: Set[str], tell: Callable[[int], None] | None = None
+) -> Summary:
+    """Graphs whose hashes are in `known_graphs` are already stored, and are not written again.
+
+    `tell` hears how many runs have been read.
+    """
     batch = _Batch(new_name(), set(known_graphs))
-    outcomes = [batch.add(task) for task in tasks]
+    outcomes = []
+    for task in tasks:
+        outcomes.append(batch.add(task))
+        if tell:
+            tell(len(outcomes))
     return Summary(outcomes, batch.name, write_segment(backend, batch.name, batch.tables))
 
 
@@ -58,6 +68,11 @@ class _Batch:
                 if not bad or bad & stored_names:  # what is left of a run never replaces the whole
                     break
                 task = replace(task, files=tuple(file for file in task.files if file.name not in bad))
+            except (KeyboardInterrupt, SystemExit):
+                raise
+            except BaseException as error:  # a panic in Rust is no `Exception`
+                refused.append(ProfileError(task.source, _mishap(error)))
+                break
         return Outcome(task, refused=refused)
 
     def _read(self, task: Task) -> Outcome:
@@ -79,7 +94,6 @@ class _Batch:
             from ..enrich.graph import graph_tables
 
             tables |= graph_tables(profile, task.batch_size)
-            self.graphs.add(graph_hash)
 
         self.last_id += 1
         for name, rows in tables.items():
@@ -118,7 +132,16 @@ class _Batch:
             segment=self.name,
             graph_segment=self.name,
         )
+        self.graphs.add(graph_hash)
         return Outcome(task, run=run, wrote_graph=writes_graph)
+
+
+def _mishap(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "there is not enough memory to read it; lower --jobs, or record fewer steps"
+    if isinstance(error, Error):
+        return str(error)
+    return f"its reader failed unexpectedly ({type(error).__name__}: {error}); please report this"
 
 
 def _run_tables(profile: Profile, steps: pa.Table, path: str) -> dict[str, pa.Table]:

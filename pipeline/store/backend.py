@@ -2,20 +2,34 @@
 
 from __future__ import annotations
 
+import errno
 import os
-import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 from ..errors import StoreError
+from ..locations import absolute, is_remote
+from .layout import StoredFile, draft_name
+
+# Set by a user who makes sure that one command at a time writes, where the backend cannot.
+SINGLE_WRITER_VARIABLE = "TFPROF_ETL_SINGLE_WRITER"
+
+_NO_HARD_LINKS = {errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EMLINK, errno.EINVAL}
+_ADVICE = {
+    errno.ENOSPC: "free some space and run the command again",
+    errno.EDQUOT: "free some space and run the command again",
+    errno.ENOTDIR: "a store is a directory, so name one with --store",
+}
 
 
 class Backend(Protocol):
     @property
     def location(self) -> str: ...
+
+    def check_writable(self) -> None:
+        """Raises `StoreError` unless files can be written and `create` keeps its promise."""
 
     def read(self, name: str) -> bytes:
         """Raises `FileNotFoundError` for a missing file."""
@@ -24,64 +38,124 @@ class Backend(Protocol):
         """Writes a file whose name is unique, and which nothing refers to yet."""
 
     def create(self, name: str, data: bytes) -> bool:
-        """Makes a file appear whole, only if it is absent. Returns whether it was."""
+        """Makes a file appear whole, only if it is absent.
+
+        False means that it is there already, which may be this call's own doing if a request was repeated.
+        """
 
     def names(self, folder: str) -> list[str]:
         """The files in `folder`; none if it is missing."""
 
-    def delete(self, name: str) -> None: ...
+    def inventory(self, folder: str) -> dict[str, tuple[int, float]]:
+        """The size and the time of writing of every file below `folder`."""
 
-    def local_path(self, name: str) -> str:
-        """A path on this machine at which the file can be read."""
+    def missing(self, names: Collection[str]) -> set[str]: ...
+
+    def delete(self, names: Collection[str]) -> None:
+        """Those that are already gone do not matter."""
+
+    def local_paths(self, files: Sequence[StoredFile]) -> list[str]:
+        """Paths on this machine at which the files can be read."""
 
 
 def open_backend(location: str | os.PathLike[str]) -> Backend:
-    return LocalBackend(os.path.abspath(os.path.expanduser(location)))
+    location = absolute(location)
+    try:
+        location.encode()
+    except UnicodeEncodeError:
+        raise StoreError(
+            f"the store's path {location} is not UTF-8, which DuckDB needs; name another, or a link to it"
+        ) from None
+    if is_remote(location):
+        from .bucket import BucketBackend
+
+        return BucketBackend(location)
+    return LocalBackend(location)
+
+
+def require_single_writer(location: str, cause: str) -> None:
+    if os.environ.get(SINGLE_WRITER_VARIABLE) != "1":
+        raise StoreError(
+            f"the store {location} cannot take commits safely: {cause}, so two commands that write at once "
+            f"could lose runs. Put it elsewhere, or set {SINGLE_WRITER_VARIABLE}=1 if they never overlap"
+        )
 
 
 @dataclass(frozen=True)
 class LocalBackend:
     location: str
 
+    def check_writable(self) -> None:
+        name = draft_name()
+        self.create(name, b"")
+        self.delete([name])
+
     def read(self, name: str) -> bytes:
-        with self._failures("read", allow_missing=True):
-            return Path(self.local_path(name)).read_bytes()
+        with self._failures("read", allow_missing=True), open(self._path(name), "rb") as file:
+            return file.read()
 
     def write(self, name: str, data: bytes | memoryview) -> None:
-        path = Path(self.local_path(name))
+        path = self._path(name)
         with self._failures("written"):
-            path.parent.mkdir(parents=True, exist_ok=True)
+            os.makedirs(os.path.dirname(path), exist_ok=True)
             try:
-                with path.open("wb") as file:
+                with open(path, "wb") as file:
                     file.write(data)
                     file.flush()
                     os.fsync(file.fileno())
             except BaseException:
-                path.unlink(missing_ok=True)
+                with suppress(OSError):
+                    os.unlink(path)
                 raise
 
     def create(self, name: str, data: bytes) -> bool:
-        draft = f"{name}.{uuid.uuid4().hex}.draft"
+        draft, path = draft_name(), self._path(name)
         self.write(draft, data)
         with self._failures("written"):
             try:
-                os.link(self.local_path(draft), self.local_path(name))
+                os.link(self._path(draft), path)
             except FileExistsError:
                 return False
+            except OSError as error:
+                if error.errno not in _NO_HARD_LINKS:
+                    raise
+                require_single_writer(self.location, "its filesystem has no hard links")
+                if os.path.exists(path):
+                    return False
+                os.rename(self._path(draft), path)
             finally:
-                self.delete(draft)
+                self.delete([draft])
+        if data:
+            _sync_directory(os.path.dirname(path))
         return True
 
     def names(self, folder: str) -> list[str]:
         with self._failures("read"), suppress(FileNotFoundError):
-            return [f"{folder}/{name}" for name in os.listdir(self.local_path(folder))]
+            return [f"{folder}/{name}" for name in os.listdir(self._path(folder))]
         return []
 
-    def delete(self, name: str) -> None:
-        with self._failures("written"):
-            Path(self.local_path(name)).unlink(missing_ok=True)
+    def inventory(self, folder: str) -> dict[str, tuple[int, float]]:
+        found = {}
+        for directory, _, names in os.walk(self._path(folder)):
+            below = os.path.relpath(directory, self.location).replace(os.sep, "/")
+            for name in names:
+                with suppress(OSError):
+                    status = os.stat(os.path.join(directory, name))
+                    found[f"{below}/{name}"] = status.st_size, status.st_mtime
+        return found
 
-    def local_path(self, name: str) -> str:
+    def missing(self, names: Collection[str]) -> set[str]:
+        return {name for name in names if not os.path.exists(self._path(name))}
+
+    def delete(self, names: Collection[str]) -> None:
+        for name in names:
+            with self._failures("written"), suppress(FileNotFoundError):
+                os.unlink(self._path(name))
+
+    def local_paths(self, files: Sequence[StoredFile]) -> list[str]:
+        return [self._path(file.path) for file in files]
+
+    def _path(self, name: str) -> str:
         return os.path.join(self.location, name)
 
     @contextmanager
@@ -91,6 +165,18 @@ class LocalBackend:
         except OSError as error:
             if allow_missing and isinstance(error, FileNotFoundError):
                 raise
+            advice = _ADVICE.get(error.errno or 0, "mend that, or name another with --store")
             raise StoreError(
-                f"the store {self.location} cannot be {verb} ({error.strerror}); what it holds is unharmed"
+                f"the store {self.location} cannot be {verb} ({error.strerror}); {advice}. "
+                "What it holds is unharmed"
             ) from None
+
+
+def _sync_directory(path: str) -> None:
+    """Makes a new name outlast a power cut, on the systems that let a directory be opened."""
+    with suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

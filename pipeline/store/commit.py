@@ -2,100 +2,179 @@
 
 from __future__ import annotations
 
+import os
 import random
 import time
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Set
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from .. import schema
 from ..discovery.names import natural_key
 from ..errors import StoreError
 from .backend import Backend
-from .catalog import Acceptance, RunRecord
-from .manifest import Manifest, Segment, manifest_name, newest_manifest
+from .catalog import RunRecord
+from .layout import manifest_name, new_name
+from .manifest import Manifest, Segment, newest_manifest, versions
+from .state import State, load, write_ledger
+
+__all__ = ["State", "Swept", "amend", "commit", "discard", "load"]
 
 _ATTEMPTS = 100
+_COMMITS_REMEMBERED = 64
 T = TypeVar("T")
 
 
-@dataclass
-class State:
-    """One version of a store, for a change to edit. A segment that no run refers to is dropped."""
+class Swept(StoreError):
+    """A change brought files that a sweep has taken for orphans. They must be written again."""
 
-    runs: dict[str, RunRecord]  # by name
-    accepted: list[Acceptance]
-    segments: dict[str, Segment]
-    roots: dict[str, str]
-    passed_over: dict[str, str]
-
-    def copy(self) -> State:
-        return State(**{name: value.copy() for name, value in vars(self).items()})
+    def __init__(self, location: str, paths: Set[str]) -> None:
+        super().__init__(f"{location}/{min(paths)} was gone before it was committed; run the command again")
+        self.paths = paths
 
 
-def load(backend: Backend, manifest: Manifest | None = None) -> State:
-    """The given version of the store, else the newest."""
-    manifest = manifest or newest_manifest(backend)
+def commit(backend: Backend, change: Callable[[State], T], known: State | None = None) -> T:
+    """Applies `change` and returns its result. It is called again if another writer commits first.
 
-    def rows(table: schema.Table) -> list[dict[str, Any]]:
-        if table.name not in manifest.catalog:
-            return []
-        from .parquet import read_table
-
-        return list(read_table(backend, table.name, manifest.catalog[table.name]).to_pylist())
-
-    runs = {
-        row["name"]: RunRecord(**row | {key: dict(row[key]) for key in ("labels", "given_labels")})
-        for row in rows(schema.RUNS)
-    }
-    accepted = [Acceptance(**row) for row in rows(schema.ACCEPTED)]
-    return State(runs, accepted, manifest.segments, manifest.roots, manifest.passed_over).copy()
-
-
-def commit(backend: Backend, change: Callable[[State], T]) -> T:
-    """Applies `change` and returns its result. It is called again if another writer commits first."""
-    for attempt in range(_ATTEMPTS):
-        base = newest_manifest(backend)
-        before = load(backend, base)
+    `known` is an unedited result of `load`, which saves reading it again.
+    """
+    for _ in _attempts():
+        before = known = load(backend, known)
         after = before.copy()
         result = change(after)
-        if after == before:
+        _drop_unused(before, after)
+        if after == before and not before.faults:
             return result
-        manifest = _write(backend, base, before, after)
-        if backend.create(manifest_name(manifest.version), manifest.to_json()):
+        _check_new_files(backend, before.manifest, after)
+        manifest = _write_catalog(backend, before, after)
+        landed = _publish(backend, before.manifest, manifest)
+        if landed:
             return result
-        for file in set(manifest.catalog.values()) - set(base.catalog.values()):
-            backend.delete(file.path)
+        if landed is False:
+            with suppress(StoreError):
+                backend.delete(_catalog_paths(manifest) - _catalog_paths(before.manifest))
+    raise _contended(backend)
+
+
+def amend(backend: Backend, change: Callable[[Manifest], dict[str, int]]) -> Manifest:
+    """A commit that changes only which files are retired. Returns the version that holds the change."""
+    for _ in _attempts():
+        base = newest_manifest(backend)
+        manifest = replace(base, retired=change(base))
+        if manifest == base or _publish(backend, base, manifest):
+            return manifest
+    raise _contended(backend)
+
+
+def discard(backend: Backend, segments: Iterable[Segment]) -> None:
+    """Removes those of a writer's own files that the store does not list. It must not offer them again."""
+    if paths := {file.path for segment in segments for file in segment.values()}:
+        with suppress(StoreError):  # a later sweep finds them
+            manifest = newest_manifest(backend)
+            backend.delete(paths - manifest.files().keys() - manifest.retired.keys())
+
+
+def _attempts() -> Iterator[None]:
+    for attempt in range(_ATTEMPTS):
+        yield
         time.sleep(random.uniform(0, min(0.02 * 2**attempt, 2)))
-    raise StoreError(f"other writers kept changing the store {backend.location}; run the command again")
 
 
-def _write(backend: Backend, base: Manifest, before: State, after: State) -> Manifest:
-    import pyarrow as pa
+def _contended(backend: Backend) -> StoreError:
+    return StoreError(f"other writers kept changing the store {backend.location}; run the command again")
 
-    from .parquet import new_name, write_table
 
-    changed: dict[schema.Table, list[Any]] = {}
-    if after.runs != before.runs:
-        changed[schema.RUNS] = _numbered(after.runs)
-    if after.accepted != before.accepted:
+def _publish(backend: Backend, base: Manifest, manifest: Manifest) -> bool | None:
+    """Whether `manifest` became the version after `base`; None if that can no longer be told.
+
+    What `create` returns does not settle it. A request that was repeated fails against its own first try, and
+    a long-delayed one succeeds under a number whose manifest has been swept. The newest manifest knows.
+    """
+    own, version = os.urandom(8).hex(), base.version + 1
+    manifest = replace(manifest, commits=(*base.commits, own)[-_COMMITS_REMEMBERED:])
+    if backend.create(manifest_name(version), manifest.to_json()) and versions(backend)[-1:] == [version]:
+        return True
+    newest = newest_manifest(backend)
+    if own in newest.commits:
+        return True
+    return False if 0 <= newest.version - version < len(newest.commits) else None
+
+
+def _holdings(runs: Iterable[RunRecord]) -> set[tuple[str, str, int]]:
+    """The segment, kind of owner and id of every run and graph."""
+    return {
+        holding
+        for run in runs
+        for holding in ((run.segment, "run", run.run_id), (run.graph_segment, "graph", run.graph_id))
+    }
+
+
+def _drop_unused(before: State, after: State) -> None:
+    """Takes out the files that no run refers to, and notes the segments that have come to hold dead rows."""
+    if after == before:
+        return
+    held = _holdings(after.runs.values())
+    used = {(segment, owner) for segment, owner, _ in held}
+    after.segments = {
+        name: {t: file for t, file in after.segments[name].items() if (name, schema.TABLES[t].owner) in used}
+        for name in sorted({segment for segment, _ in used})
+    }
+    lost = _holdings(before.runs.values()) - held
+    after.stale |= {segment for segment, owner, _ in lost if (segment, owner) in used}
+    after.stale &= after.segments.keys()
+    after.damaged_runs &= {run.run_id for run in after.runs.values()}
+    after.damaged_graphs &= {run.graph_id for run in after.runs.values()}
+
+
+def _check_new_files(backend: Backend, base: Manifest, after: State) -> None:
+    """A sweep lists a file as retired before it removes it, and until it has.
+
+    So a file that `base` does not retire, and that still exists, is safe if the commit follows `base`.
+    """
+    new = {file.path for files in after.segments.values() for file in files.values()} - base.files().keys()
+    if gone := (new & base.retired.keys()) or backend.missing(new):
+        raise Swept(backend.location, gone)
+
+
+def _write_catalog(backend: Backend, before: State, after: State) -> Manifest:
+    base, changed = before.manifest, dict[schema.Table, list[Any]]()
+    if after.runs != before.runs or before.faults:
+        after.runs = {run.name: run for run in _numbered(after.runs)}
+        changed[schema.RUNS] = list(after.runs.values())
+    if after.accepted != before.accepted or (before.faults and schema.ACCEPTED.name in base.catalog):
         changed[schema.ACCEPTED] = after.accepted
+
     catalog = dict(base.catalog)
-    for table, records in changed.items():
-        rows = pa.Table.from_pylist([vars(record) for record in records], schema.arrow_schema(table))
-        catalog[table.name] = write_table(backend, table.name, new_name(), rows)
+    try:
+        for table, records in changed.items():
+            from .parquet import write_records
 
-    used = {name for run in after.runs.values() for name in (run.segment, run.graph_segment)}
-    segments = {name: after.segments[name] for name in sorted(used)}
-    return Manifest(base.version + 1, catalog, segments, after.roots, after.passed_over)
+            catalog[table.name] = write_records(backend, table.name, new_name(), list(map(vars, records)))
+        ledger = write_ledger(backend, after)
+    except StoreError:  # on a full disk, leave no less room than there was
+        with suppress(StoreError):
+            backend.delete({file.path for file in catalog.values()} - _catalog_paths(base))
+        raise
+    manifest = Manifest(catalog=catalog, segments=after.segments, ledger=ledger)
+    superseded = sorted(base.files().keys() - manifest.files().keys())
+    return replace(manifest, retired=base.retired | dict.fromkeys(superseded, int(time.time())))
 
 
-def _numbered(runs: dict[str, RunRecord]) -> list[RunRecord]:
-    counts = Counter[str]()
-    numbered = []
-    for run in sorted(runs.values(), key=lambda run: (run.series, run.time, natural_key(run.name), run.name)):
+def _catalog_paths(manifest: Manifest) -> set[str]:
+    return {file.path for file in (*manifest.catalog.values(), manifest.ledger) if file}
+
+
+def _numbered(runs: dict[str, RunRecord]) -> Iterator[RunRecord]:
+    def moment(run: RunRecord) -> tuple[object, ...]:
+        return run.series, run.time
+
+    counts, ties = Counter[str](), Counter(map(moment, runs.values()))
+
+    def order(run: RunRecord) -> tuple[Any, ...]:
+        return *moment(run), natural_key(run.name) if ties[moment(run)] > 1 else [], run.name
+
+    for run in sorted(runs.values(), key=order):
         counts[run.series] += 1
-        place = counts[run.series]
-        numbered.append(run if run.ordinal == place else replace(run, ordinal=place))
-    return numbered
+        yield run if run.ordinal == counts[run.series] else replace(run, ordinal=counts[run.series])

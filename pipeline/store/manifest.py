@@ -3,23 +3,14 @@
 from __future__ import annotations
 
 import json
-import re
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any
 
 from ..errors import StoreError
 from .backend import Backend
+from .layout import LOG_FOLDER, StoredFile, manifest_name, version_of
 
 FORMAT_VERSION = 1
-LOG_FOLDER = "log"
-_MANIFEST_NAME = re.compile(rf"{LOG_FOLDER}/([0-9]{{10}})\.json")
-
-
-class StoredFile(NamedTuple):
-    path: str  # below the store
-    size: int
-    xxh3: str
-
 
 Segment = dict[str, StoredFile]  # by table
 
@@ -27,10 +18,16 @@ Segment = dict[str, StoredFile]  # by table
 @dataclass(frozen=True)
 class Manifest:
     version: int = 0  # 0 for a store that does not exist yet
+    commits: tuple[str, ...] = ()  # the ids of the latest commits that led here, its own last
     catalog: Segment = field(default_factory=dict)  # `runs` and `accepted`, rewritten when they change
     segments: dict[str, Segment] = field(default_factory=dict)  # all other tables, written once
-    roots: dict[str, str] = field(default_factory=dict)  # each ingested folder's prefix, oldest first
-    passed_over: dict[str, str] = field(default_factory=dict)  # directories with no run -> their files' hash
+    ledger: StoredFile | None = None
+    retired: dict[str, int] = field(default_factory=dict)  # files to be removed, and since when
+
+    def files(self) -> dict[str, StoredFile]:
+        """The files that make up this version, by path."""
+        tables = (file for segment in (self.catalog, *self.segments.values()) for file in segment.values())
+        return {file.path: file for file in (*tables, self.ledger) if file}
 
     def to_json(self) -> bytes:
         def files(segment: Segment) -> dict[str, object]:
@@ -38,23 +35,18 @@ class Manifest:
 
         content = {
             "format": FORMAT_VERSION,
+            "commits": self.commits,
             "catalog": files(self.catalog),
             "segments": {name: files(segment) for name, segment in self.segments.items()},
-            "roots": self.roots,
-            "passed_over": self.passed_over,
+            "ledger": self.ledger._asdict() if self.ledger else None,
+            "retired": self.retired,
         }
         return json.dumps(content, separators=(",", ":")).encode()
 
 
-def manifest_name(version: int) -> str:
-    return f"{LOG_FOLDER}/{version:010}.json"
-
-
 def versions(backend: Backend) -> list[int]:
     """The versions whose manifests exist, rising."""
-    return sorted(
-        int(found[1]) for found in map(_MANIFEST_NAME.fullmatch, backend.names(LOG_FOLDER)) if found
-    )
+    return sorted(filter(None, map(version_of, backend.names(LOG_FOLDER))))
 
 
 def newest_manifest(backend: Backend) -> Manifest:
@@ -69,14 +61,26 @@ def newest_manifest(backend: Backend) -> Manifest:
     return Manifest()
 
 
+def existing_manifest(backend: Backend) -> Manifest:
+    """The newest manifest, for a command that makes no store."""
+    manifest = newest_manifest(backend)
+    if not manifest.version:
+        raise StoreError(
+            f"there is no store at {backend.location}; make one with `tfprof-etl ingest PATH`, "
+            "or name another with --store"
+        )
+    return manifest
+
+
 def read_manifest(backend: Backend, version: int) -> Manifest:
     name = manifest_name(version)
     data = backend.read(name)
 
-    def files(segment: dict[str, dict[str, object]]) -> Segment:
-        return {
-            t: StoredFile(str(f["path"]), int(str(f["size"])), str(f["xxh3"])) for t, f in segment.items()
-        }
+    def file(entry: dict[str, Any]) -> StoredFile:
+        return StoredFile(str(entry["path"]), int(entry["size"]), str(entry["xxh3"]))
+
+    def files(segment: dict[str, Any]) -> Segment:
+        return {table: file(entry) for table, entry in segment.items()}
 
     try:
         content = json.loads(data)
@@ -85,12 +89,16 @@ def read_manifest(backend: Backend, version: int) -> Manifest:
                 f"the store {backend.location} has format version {content['format']}, and this tfprof-etl "
                 f"reads up to {FORMAT_VERSION}; upgrade tfprof-etl. The store is untouched"
             )
-        segments = {segment: files(tables) for segment, tables in content["segments"].items()}
         return Manifest(
-            version, files(content["catalog"]), segments, content["roots"], content["passed_over"]
+            version,
+            tuple(content["commits"]),
+            files(content["catalog"]),
+            {segment: files(tables) for segment, tables in content["segments"].items()},
+            file(content["ledger"]) if content["ledger"] else None,
+            {path: int(since) for path, since in content["retired"].items()},
         )
     except (ValueError, KeyError, TypeError, AttributeError):
         raise StoreError(
             f"{backend.location}/{name} is damaged; move it away to return to the version before it, "
-            "then ingest again"
+            "then run `tfprof-etl verify` and ingest again"
         ) from None

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-import xxhash
 
 from .. import schema
 from ..errors import StoreError
 from .backend import Backend
-from .manifest import Segment, StoredFile
-
-DATA_FOLDER = "data"
+from .checksums import write_file
+from .layout import StoredFile, table_name
+from .manifest import Segment
 
 # Other columns repeat their values, and go through a dictionary.
 _ENCODINGS = {
@@ -25,42 +25,67 @@ _ENCODINGS = {
 _ROW_GROUP_ROWS = 256 * 1024
 
 
-def new_name() -> str:
-    return uuid.uuid4().hex
-
-
 def write_segment(backend: Backend, name: str, tables: Mapping[str, Sequence[pa.Table]]) -> Segment:
-    """One file for each table that has rows."""
-    joined = {table: pa.concat_tables(pieces) for table, pieces in tables.items() if pieces}
-    return {table: write_table(backend, table, name, rows) for table, rows in joined.items() if rows.num_rows}
+    """One file for each table that has rows; after a failure, none."""
+    files = Segment()
+    try:
+        for table, pieces in tables.items():
+            if file := write_pieces(backend, table, name, pieces):
+                files[table] = file
+    except BaseException:
+        with suppress(StoreError):
+            backend.delete([file.path for file in files.values()])
+        raise
+    return files
 
 
-def write_table(backend: Backend, table: str, name: str, rows: pa.Table) -> StoredFile:
-    encodings = {column: encoding for column, encoding in _ENCODINGS.items() if column in rows.column_names}
-    sink = pa.BufferOutputStream()
-    pq.write_table(
-        rows.unify_dictionaries(),
+def write_records(backend: Backend, table: str, name: str, records: list[dict[str, Any]]) -> StoredFile:
+    rows = pa.Table.from_pylist(records, schema.arrow_schema(schema.TABLES[table]))
+    return write_file(backend, table_name(table, name), _encode(table, [rows])[0])
+
+
+def write_pieces(backend: Backend, table: str, name: str, pieces: Iterable[pa.Table]) -> StoredFile | None:
+    """Holds one row group of `pieces` at a time. With no rows there is no file."""
+    data, rows = _encode(table, _row_groups(pieces))
+    return write_file(backend, table_name(table, name), data) if rows else None
+
+
+def read_pieces(table: str, data: bytes) -> Iterator[pa.Table]:
+    """The rows of a file's content, a slice at a time."""
+    columns = schema.TABLES[table].columns
+    file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=[c.name for c in columns if c.repeats])
+    for batch in file.iter_batches(use_threads=False):
+        yield pa.table(batch).cast(schema.arrow_schema(schema.TABLES[table]))
+
+
+def _row_groups(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    held, count = [], 0
+    for piece in pieces:
+        held.append(piece)
+        count += piece.num_rows
+        while count >= _ROW_GROUP_ROWS:
+            rows = pa.concat_tables(held)
+            yield rows.slice(0, _ROW_GROUP_ROWS)
+            held, count = [rows.slice(_ROW_GROUP_ROWS)], count - _ROW_GROUP_ROWS
+    if count:
+        yield pa.concat_tables(held)
+
+
+def _encode(table: str, row_groups: Iterable[pa.Table]) -> tuple[memoryview, int]:
+    """A file's content, and the number of its rows."""
+    columns = schema.arrow_schema(schema.TABLES[table])
+    encodings = {column: encoding for column, encoding in _ENCODINGS.items() if column in columns.names}
+    sink, count = pa.BufferOutputStream(), 0
+    with pq.ParquetWriter(
         sink,
+        columns,
         compression="zstd",
-        use_dictionary=[column for column in rows.column_names if column not in encodings],
+        use_dictionary=[column for column in columns.names if column not in encodings],
         column_encoding=encodings,
         write_statistics=[schema.TABLES[table].owner_column],
-        row_group_size=_ROW_GROUP_ROWS,
         store_schema=False,
-    )
-    data = memoryview(sink.getvalue())
-    file = StoredFile(f"{DATA_FOLDER}/{table}/{name}.parquet", len(data), xxhash.xxh3_64_hexdigest(data))
-    backend.write(file.path, data)
-    return file
-
-
-def read_table(backend: Backend, table: str, file: StoredFile) -> pa.Table:
-    """The file's rows, after checking its checksum."""
-    try:
-        data = backend.read(file.path)
-    except FileNotFoundError:
-        raise StoreError(f"{backend.location}/{file.path} is missing; run `tfprof-etl verify`") from None
-    if xxhash.xxh3_64_hexdigest(data) != file.xxh3:
-        raise StoreError(f"{backend.location}/{file.path} is damaged; run `tfprof-etl verify`")
-    rows = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
-    return rows.cast(schema.arrow_schema(schema.TABLES[table]))
+    ) as writer:
+        for rows in row_groups:
+            writer.write_table(rows.unify_dictionaries())
+            count += rows.num_rows
+    return memoryview(sink.getvalue()), count

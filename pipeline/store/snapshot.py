@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from ..errors import StoreError
 from .backend import Backend
-from .manifest import Manifest, newest_manifest
+from .manifest import Manifest, existing_manifest
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class Snapshot:
         """Local paths of a table's files, in the given segments or in all."""
         every = self.manifest.segments
         chosen = [self.manifest.catalog, *(every[name] for name in (every if segments is None else segments))]
-        return [self.backend.local_path(segment[table].path) for segment in chosen if table in segment]
+        return self.backend.local_paths([segment[table] for segment in chosen if table in segment])
 
     def listing(self) -> list[tuple[str, str, int]]:
         """The table, full path or URL, and size of every file."""
@@ -31,10 +30,4 @@ class Snapshot:
 
 
 def open_snapshot(backend: Backend) -> Snapshot:
-    manifest = newest_manifest(backend)
-    if not manifest.version:
-        raise StoreError(
-            f"there is no store at {backend.location}; make one with `tfprof-etl ingest PATH`, "
-            "or name another with --store"
-        )
-    return Snapshot(backend, manifest)
+    return Snapshot(backend, existing_manifest(backend))

@@ -1,0 +1,94 @@
+"""Reads batches on a Dask cluster. Its workers write the Parquet files, and send back only summaries."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Generator, Sequence, Set
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from importlib import import_module
+from importlib.metadata import version
+from typing import Any
+
+from .. import readers
+from ..errors import Error
+from ..store.backend import Backend
+from ..store.manifest import FORMAT_VERSION
+from .batches import Batch, Batches
+from .summary import Summary
+from .task import Task
+
+_POLL_SECONDS = 2
+_SECONDS_WITHOUT_WORKERS = 300  # long enough for a cluster that scales up from nothing
+
+
+def read_on_cluster(backend: Backend, batches: Batches, address: str, jobs: int | None) -> Generator[Summary]:
+    """Yields each batch's summary as it is done. `jobs` bounds the batches that are out at a time."""
+    try:
+        distributed = import_module("distributed")
+    except ImportError:
+        raise Error(
+            "--scheduler needs Dask; install tfprof-etl with its extra `dask`, "
+            "or run `pip install distributed`"
+        ) from None
+    try:
+        client = distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise Error(
+            f"--scheduler {address} cannot be reached ({error}); expected is an address such as tcp://HOST:8786"
+        ) from None
+    with client:
+        try:
+            yield from _read(distributed, client, backend, batches, jobs)
+        except OSError as error:
+            raise Error(f"--scheduler {address}: {error}; the runs read so far are stored") from None
+
+
+def _read(
+    distributed: Any, client: Any, backend: Backend, batches: Batches, jobs: int | None
+) -> Generator[Summary]:
+    futures: dict[Any, Batch] = {}
+    threads = _threads(client)
+    batches.divide(min(jobs or max(threads, 2), len(batches.tasks)))
+    last_staffed = time.monotonic()
+    while batches:
+        # More batches than there are threads keep them busy, and tell an adaptive cluster to grow.
+        while len(futures) < (jobs or 2 * threads + 1) and (batch := batches.take()):
+            future = client.submit(_work, _release(), backend, batch.tasks, set(batches.graphs), pure=False)
+            futures[future] = batch
+        with suppress(TimeoutError, CancelledError):
+            distributed.wait(list(futures), _POLL_SECONDS, "FIRST_COMPLETED")
+        for future in [future for future in futures if future.done()]:
+            try:
+                summary = future.result()
+            except Error:
+                raise
+            except (Exception, distributed.client.FutureCancelledError) as error:
+                _threads(client)
+                cause = f"the Dask workers that read it failed again and again ({type(error).__name__})"
+                yield from batches.lose(futures.pop(future), cause)
+            else:
+                yield batches.finish(futures.pop(future), summary)
+        if threads := _threads(client):
+            last_staffed = time.monotonic()
+        elif time.monotonic() - last_staffed > _SECONDS_WITHOUT_WORKERS:
+            raise TimeoutError(f"it has had no workers for {_SECONDS_WITHOUT_WORKERS} s")
+
+
+def _threads(client: Any) -> int:
+    """Raises OSError if the scheduler is gone."""
+    if client.status != "running":
+        raise ConnectionError("the connection to it is lost")
+    return sum(client.nthreads().values())
+
+
+def _release() -> str:
+    return f"{version('tfprof-etl')} (format {FORMAT_VERSION}, readers {list(readers.VERSIONS.values())})"
+
+
+def _work(release: str, backend: Backend, tasks: Sequence[Task], graphs: Set[str]) -> Summary:
+    from .work import ingest_batch
+
+    if release != _release():
+        raise Error(f"a Dask worker has tfprof-etl {_release()}, and this is {release}; install one on both")
+    return ingest_batch(backend, tasks, graphs)

@@ -1,0 +1,69 @@
+"""What an ingest is asked to do, and the piece of it that concerns one directory."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import xxhash
+
+from .. import readers
+from ..discovery.files import InputFile
+from ..discovery.names import printable, series_of
+from ..store.catalog import FileRecord, RunRecord
+
+
+@dataclass(frozen=True)
+class Settings:
+    labels: Mapping[str, str] = field(default_factory=dict)
+    prefix: str = ""
+    force: bool = False
+    batch_size: int | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """One directory that may hold a run."""
+
+    name: str
+    source: str
+    files: tuple[InputFile, ...]
+    labels: dict[str, str] | None  # from its label files; None keeps the stored run's
+    stored: RunRecord | None  # the run that has this name now
+    batch_size: int | None
+    reread: bool  # whether to read it even if its content is the stored run's
+    needs_steps: bool  # a TensorBoard graph beside captures is no run of its own
+    listing: str = ""  # for a remote directory with nothing to refuse: a hash of all that bears on it
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+    @cached_property
+    def records(self) -> list[FileRecord]:
+        return [
+            FileRecord(name=printable(f.name), size=f.size, stamp=f.stamp, kind=str(f.kind))
+            for f in self.files
+        ]
+
+    @property
+    def fingerprint(self) -> str:
+        return xxhash.xxh3_64_hexdigest(repr((self.records, readers.VERSIONS, self.needs_steps)).encode())
+
+    @property
+    def is_unchanged(self) -> bool:
+        stored = self.stored
+        return bool(
+            stored and not self.reread and (stored.source, stored.files) == (self.source, self.records)
+        )
+
+    def series(self, settings: Settings) -> str:
+        if self.stored and self.is_unchanged:
+            return self.stored.labelled(self.labels or self.stored.labels, {}).series
+        return {**(self.labels or {}), **settings.labels}.get("series", series_of(self.name))
+
+
+def seal(listing: str, run: RunRecord | None) -> str:
+    """What `State.settled` holds for a directory that, with this listing, gave this run or none."""
+    return f"{listing} {run.content_hash[:16]}" if run else listing

@@ -1,0 +1,32 @@
+"""Paths and URLs, in one spelling each."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from .errors import OptionError
+
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://(.*)", re.DOTALL)
+_SCHEMES = {"s3": "s3", "s3a": "s3", "gs": "gs", "gcs": "gs"}
+
+
+def absolute(location: str | os.PathLike[str]) -> str:
+    """An absolute path, or a bucket's URL. A link keeps its own name, because runs are named after it."""
+    path = os.fspath(location)
+    if url := _URL.fullmatch(path):
+        scheme, rest = url[1].lower(), url[2]
+        if scheme in _SCHEMES and rest.strip("/"):
+            return f"{_SCHEMES[scheme]}://{rest.strip('/')}"
+        if scheme != "file":
+            raise OptionError(f"{path} is not a path, s3://BUCKET/..., gs://BUCKET/... or file://...")
+        from urllib.request import url2pathname
+
+        rest = re.sub("^localhost/", "/", rest)
+        path = rest if os.path.exists(rest) else url2pathname(rest)
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def is_remote(location: str) -> bool:
+    """Whether a result of `absolute` lies in a bucket."""
+    return location.startswith(("s3://", "gs://"))

@@ -1,0 +1,77 @@
+"""Local copies of a remote store's files, for DuckDB to read. They never change, so they never go stale."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ..buckets import in_parallel
+from ..errors import StoreError
+from .backend import Backend
+from .checksums import is_content_of, read_file
+from .layout import StoredFile, new_name
+
+FOLDER_VARIABLE = "TFPROF_ETL_CACHE"
+SIZE_VARIABLE = "TFPROF_ETL_CACHE_MB"
+
+_DEFAULT_MB = 2000
+_IN_USE_SECONDS = 15 * 60  # a query in this or another process may still be reading a copy used so lately
+_COPY = re.compile(r"[0-9a-f]{16}-[0-9]+\.parquet|[0-9a-f]{32}\.part")
+
+
+def cached_paths(backend: Backend, files: Sequence[StoredFile]) -> list[str]:
+    """Fetches the files of which there is no sound copy, and then drops the copies unused for longest."""
+    home = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    folder = Path(os.path.expanduser(os.environ.get(FOLDER_VARIABLE) or f"{home}/tfprof-etl")).absolute()
+    megabytes = os.environ.get(SIZE_VARIABLE) or str(_DEFAULT_MB)
+    if not megabytes.isdecimal():
+        raise StoreError(f"${SIZE_VARIABLE} must be a whole number of megabytes, not {megabytes!r}")
+    paths = [folder / f"{file.xxh3}-{file.size}.parquet" for file in files]
+    if not all(_COPY.fullmatch(path.name) and path.parent == folder for path in paths):
+        raise StoreError(f"the newest manifest of {backend.location} is damaged; run `tfprof-etl verify`")
+    try:
+        if absent := [pair for pair in zip(files, paths, strict=True) if not _touch_if_sound(*pair)]:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _make_room(folder, int(megabytes) * 10**6 - sum(file.size for file, _ in absent))
+            in_parallel(lambda pair: _fetch(backend, *pair), absent)
+    except OSError as error:
+        raise StoreError(
+            f"the cache {folder} cannot be written ({error.strerror}); name another in ${FOLDER_VARIABLE}"
+        ) from None
+    return list(map(str, paths))
+
+
+def _touch_if_sound(file: StoredFile, path: Path) -> bool:
+    try:
+        os.utime(path)
+        return is_content_of(file, path.read_bytes())
+    except FileNotFoundError:
+        return False
+
+
+def _fetch(backend: Backend, file: StoredFile, path: Path) -> None:
+    part = path.with_name(f"{new_name()}.part")
+    try:
+        part.write_bytes(read_file(backend, file))
+        part.replace(path)
+    finally:
+        part.unlink(missing_ok=True)
+
+
+def _make_room(folder: Path, allowed: int) -> None:
+    copies = []
+    for path in folder.iterdir():
+        if _COPY.fullmatch(path.name):
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                copies.append((status.st_mtime, status.st_size, path))
+    held = sum(size for _, size, _ in copies)
+    for used, size, path in sorted(copies):
+        if held <= allowed or used > time.time() - _IN_USE_SECONDS:
+            return
+        path.unlink(missing_ok=True)
+        held -= size
