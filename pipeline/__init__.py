@@ -15,13 +15,19 @@ from .errors import Error, OptionError, ProfileError, QueryError, StoreError
 
 if TYPE_CHECKING:
     from .analysis.advice import Advice
+    from .analysis.compare.results import Comparison, Finding, History
+    from .analysis.diff import Diff
     from .analysis.report import Report
     from .analysis.result import Result
     from .ingest.result import IngestResult
 
 __all__ = [
     "Advice",
+    "Comparison",
+    "Diff",
     "Error",
+    "Finding",
+    "History",
     "IngestResult",
     "OptionError",
     "Options",
@@ -37,6 +43,10 @@ __all__ = [
 # Loaded on first use, because their modules import DuckDB or are needed by one command alone.
 _LAZY = {
     "Advice": "analysis.advice",
+    "Comparison": "analysis.compare.results",
+    "Diff": "analysis.diff",
+    "Finding": "analysis.compare.results",
+    "History": "analysis.compare.results",
     "IngestResult": "ingest.result",
     "Report": "analysis.report",
     "Result": "analysis.result",

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .analysis.advice import Advice
     from .analysis.compare.results import Comparison, History
     from .analysis.database import Database
+    from .analysis.diff import Diff
     from .analysis.report import Report
     from .analysis.result import Result
     from .ingest.result import IngestResult
@@ -148,6 +149,21 @@ class Store:
         globs, settings = [baseline] if isinstance(baseline, str) else baseline, load_config(config)
         with self._database() as db:
             return make_comparisons(db, selection or Selection(), globs, settings)
+
+    def diff(
+        self,
+        before: str,
+        after: str,
+        view: str = "op",
+        *,
+        metric: str | None = None,
+        options: Options | None = None,
+    ) -> Diff:
+        """Two runs side by side. Each is a name, or a glob that matches one run."""
+        from .analysis.diff import make_diff
+
+        with self._database() as db:
+            return make_diff(db, before, after, view, metric, options)
 
     def history(
         self,

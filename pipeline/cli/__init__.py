@@ -23,6 +23,7 @@ COMMANDS = {
     "export": "export:export",
     "compare": "compare:compare",
     "accept": "accept:accept",
+    "diff": "diff:diff",
     "history": "history:history",
     "site": "site:site",
     "query": "query:query",

@@ -1,4 +1,4 @@
-"""What `compare` and `history` return. The fields are the keys of their JSON."""
+"""What `compare` and `history` return. The fields, but for `trends`, are the keys of their JSON."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ Kind = Literal["regression", "suspect", "improvement", "accepted"]
 # The worst first.
 VERDICTS: tuple[Verdict, ...] = ("regression", "suspect", "insufficient", "improvement", "ok")
 KINDS: tuple[Kind, ...] = ("regression", "suspect", "improvement", "accepted")
+
+PLACE_VIEWS = ("op", "scope", "code", "run")
 
 # What is judged, and what people call it. A job without an accelerator has `exec_micros`; a job with one has
 # the next two in its place. `step_micros` and `peak_bytes_in_use` belong to the whole run alone.

@@ -1,0 +1,121 @@
+"""Thresholds and ignore patterns, for all series or for some, from a TOML file."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import dataclass, field, fields, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from ...errors import OptionError
+from .results import METRICS
+
+DEFAULT_FILE = "tfprof-etl.toml"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """docs/compare.md explains each."""
+
+    min_change: float = 0.05
+    min_share: float = 0.01
+    false_discovery_rate: float = 0.01
+    min_runs: int = 5
+    ignore: tuple[str, ...] = ()
+    ignore_metrics: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Config:
+    path: str = ""
+    common: dict[str, Any] = field(default_factory=dict)
+    by_series: dict[str, dict[str, Any]] = field(default_factory=dict)  # by name or glob
+
+    def settings(self, series: str) -> Settings:
+        """Of several tables that match, the later wins; lists add up."""
+        settings = Settings()
+        for table in (self.common, *(t for glob, t in self.by_series.items() if matches(series, glob))):
+            for key, value in table.items():
+                added = getattr(settings, key) + value if isinstance(value, tuple) else value
+                settings = replace(settings, **{key: added})
+        return settings
+
+
+def matches(name: str, glob: str) -> bool:
+    return name == glob or fnmatchcase(name, glob)
+
+
+def load_config(path: str | os.PathLike[str] | None) -> Config:
+    """With no path, `tfprof-etl.toml` in the working directory, if there is one."""
+    if path is None and not os.path.exists(DEFAULT_FILE):
+        return Config()
+    import tomllib
+
+    name = os.fspath(DEFAULT_FILE if path is None else path)
+    try:
+        with open(name, "rb") as file:
+            data = file.read()
+        content = tomllib.loads(data.decode(json.detect_encoding(data)))  # heeds byte order marks
+    except OSError as error:
+        raise OptionError(f"{name} cannot be read ({error.strerror}); check --config") from None
+    except ValueError as error:
+        raise OptionError(f"{name} is not valid TOML: {error}") from None
+
+    for key in content.keys() - {"compare"}:
+        raise OptionError(
+            f'{name}: {key!r} is unknown here; settings go under [compare] or [compare.series."NAME"]'
+        )
+    common = dict(_table(content.get("compare", {}), f"{name}: [compare]"))
+    by_series = _table(common.pop("series", {}), f"{name}: [compare.series]")
+    return Config(
+        name,
+        _checked(common, f"{name}: [compare]"),
+        {glob: _checked(table, f'{name}: [compare.series."{glob}"]') for glob, table in by_series.items()},
+    )
+
+
+def _table(value: object, where: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise OptionError(f"{where} must be a table of settings, not {value!r}")
+    return value
+
+
+def _checked(table: object, where: str) -> dict[str, Any]:
+    from ..runs import unknown_name
+
+    defaults = {f.name: f.default for f in fields(Settings)}
+    checked = {}
+    for key, value in _table(table, where).items():
+        if key not in defaults:
+            raise OptionError(f"{where}: {unknown_name('setting', key, list(defaults))}")
+        try:
+            checked[key] = _value(key, value, defaults[key])
+        except ValueError as error:
+            raise OptionError(f"{where}: {key} = {value!r} will not do; {error}") from None
+    return checked
+
+
+def _value(key: str, value: Any, default: object) -> object:
+    if isinstance(default, tuple):
+        globs = [value] if isinstance(value, str) else value
+        if not isinstance(globs, list) or not all(isinstance(glob, str) for glob in globs):
+            raise ValueError('give a list of names or globs, such as ["Iterator*"]')
+        if key == "ignore_metrics" and not all(any(matches(m, glob) for m in METRICS) for glob in globs):
+            raise ValueError(f"the metrics are {', '.join(METRICS)}")
+        return tuple(globs)
+    if isinstance(default, int):
+        if type(value) is not int or not 3 <= value <= 100_000:
+            raise ValueError("give a whole number of runs, 3 or more")
+        return value
+    hint = 'give a fraction below 1, such as 0.05, or a percentage, such as "5%"'
+    if isinstance(value, str) and value.strip().endswith("%"):
+        try:
+            share = float(value.strip()[:-1]) / 100
+        except ValueError:
+            raise ValueError(hint) from None
+        if 0 <= share < (100 if key == "min_change" else 1):
+            return share
+    if type(value) not in (int, float) or not 0 <= value < 1:
+        raise ValueError(hint)
+    return float(value)

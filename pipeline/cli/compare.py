@@ -1,0 +1,49 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from ..analysis.compare.settings import DEFAULT_FILE
+from ..api import Store
+from ..render.compare import FORMATS, render_comparisons
+from .flags import format_flag, label_flag, output_flag, series_flag, store_flag, take_selection
+from .output import Exit, emit, say, screen_width
+
+config_flag = click.option(
+    "--config",
+    metavar="FILE",
+    help=f"Thresholds and ignore patterns. [default: ./{DEFAULT_FILE}, if it is there]",
+)
+
+
+@click.command()
+@series_flag
+@click.option("--run", "runs", multiple=True, metavar="GLOB", help="Judge these runs, not the newest.")
+@click.option("--baseline", multiple=True, metavar="GLOB", help="Judge against these runs, not the history.")
+@label_flag
+@config_flag
+@format_flag(FORMATS)
+@output_flag
+@store_flag
+def compare(
+    baseline: Sequence[str], config: str | None, format: str, output: str | None, store: Store, **flags: Any
+) -> None:
+    """Tell what got slower or larger, where, since when and why.
+
+    Each series' newest run is judged by the runs before it, from which the noise is learnt. The exit code
+    is 3 if there is a regression, night after night, until it is mended or accepted.
+
+    \b
+    Example:
+      tfprof-etl compare
+      tfprof-etl compare --series resnet50 --baseline 'resnet50/2026-11-*' --format markdown
+    """
+    comparisons = store.compare(take_selection(flags), baseline=baseline, config=config)
+    emit(render_comparisons(comparisons, format, screen_width(output)), output)
+    if format == "json":
+        for note in dict.fromkeys(f"{c.series}: {note}" for c in comparisons for note in c.notes):
+            say(note, "note")
+    if any(comparison.verdict == "regression" for comparison in comparisons):
+        raise click.exceptions.Exit(Exit.REGRESSION)

@@ -1,0 +1,45 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from ..analysis.compare.results import METRICS, PLACE_VIEWS
+from ..api import Store
+from ..render.data import FORMATS
+from ..render.history import render_histories
+from .compare import config_flag
+from .flags import format_flag, output_flag, selection_flags, store_flag, take_selection
+from .output import emit, screen_width
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--view", type=click.Choice(PLACE_VIEWS), help="What NAME is, if it could be several things.")
+@click.option("--metric", metavar="METRIC", help=f"One of {', '.join(METRICS)}. [default: time]")
+@selection_flags
+@config_flag
+@format_flag(FORMATS)
+@output_flag
+@store_flag
+def history(
+    name: str | None,
+    view: str | None,
+    metric: str | None,
+    config: str | None,
+    format: str,
+    output: str | None,
+    store: Store,
+    **flags: Any,
+) -> None:
+    """Follow one op type, scope or code line over the runs, with its change points.
+
+    Without NAME it follows the step time.
+
+    \b
+    Example:
+      tfprof-etl history Conv2D
+      tfprof-etl history model/block3 --metric requested_bytes --since 30d
+    """
+    histories = store.history(name, take_selection(flags), view=view, metric=metric, config=config)
+    emit(render_histories(histories, format, screen_width(output)), output)

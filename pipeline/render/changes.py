@@ -1,0 +1,44 @@
+"""Changes and histories in a few characters, for `compare`, `diff` and `history`."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+
+import click
+
+from .text import plain
+
+_BLOCKS = "▁▂▃▄▅▆▇█"
+
+
+def percent(change: float | None) -> str:
+    """A relative change. None is a change from nothing."""
+    if change is None:
+        return "new"
+    if change >= 9:
+        return f"×{change + 1:,.0f}"
+    return f"{change:+.0%}" if abs(change) >= 0.0995 else f"{change:+.1%}"
+
+
+def sparkline(values: Sequence[float], width: int) -> str:
+    """The last `width` values. The scale spans a fifth of the largest at least, so that calm looks calm."""
+    shown = values[-width:]
+    low, high = min(shown), max(shown)
+    span = max(high - low, high / 5) or 1
+    return "".join(_BLOCKS[round((value - low) / span * (len(_BLOCKS) - 1))] for value in shown)
+
+
+def short_run(run: str, series: str) -> str:
+    """A run's name without its series, where that is plain from the context."""
+    return run.removeprefix(f"{series}/")
+
+
+def prose(text: str, width: int | None, indent: str = "") -> list[str]:
+    """Dim lines for a terminal."""
+    lines = (
+        textwrap.wrap(plain(text), max(width - len(indent), 20), break_on_hyphens=False)
+        if width
+        else [plain(text)]
+    )
+    return [click.style(indent + line, dim=True) for line in lines]

@@ -1,0 +1,125 @@
+"""Two runs side by side as a table, Markdown, JSON or CSV."""
+
+from __future__ import annotations
+
+import click
+
+from ..analysis.compare.results import METRICS
+from ..analysis.diff import Diff
+from ..analysis.result import Row
+from . import units
+from .changes import percent, prose
+from .data import to_csv, to_json
+from .grid import Column, bar, markdown_grid, terminal_grid
+from .text import markdown, markdown_code, plain
+
+_DEEPEST_INDENT = 16
+_ABSENT = "–"
+
+
+def render_diff(diff: Diff, format: str, width: int | None = None) -> str:
+    if format == "json":
+        return to_json(vars(diff))
+    if format == "csv":
+        return to_csv(list(diff.rows[0]), diff.rows)
+    return "\n".join(_markdown(diff) if format == "markdown" else _table(diff, width))
+
+
+def _title(diff: Diff) -> str:
+    return f"{diff.before} → {diff.after}: {METRICS.get(diff.metric, diff.metric)}, {diff.view} view"
+
+
+def _whole_run(diff: Diff) -> list[Column]:
+    """The figures that say something: not zeros, nor host time where that is all the time."""
+    rows = [row for row in diff.totals if (row["before"] or row["after"]) and row["metric"] in METRICS]
+    split = any(row["metric"] == "accelerator_exec_micros" for row in rows)
+    rows = [
+        row
+        for row in rows
+        if row["metric"] != "output_bytes" and (split or row["metric"] != "cpu_exec_micros")
+    ]
+
+    def side(key: str) -> Column:
+        return Column(key, [units.figure(row["metric"], row[key]) or "not recorded" for row in rows])
+
+    changes = ["" if None in (row["before"], row["after"]) else _change(row) for row in rows]
+    names = Column("whole run", [METRICS[row["metric"]] for row in rows], right=False)
+    return [names, side("before"), side("after"), Column("change", changes)]
+
+
+def _change(row: Row) -> str:
+    if row.get("only"):
+        return "new" if row["only"] == "after" else "gone"
+    return "same" if row["change"] == 0 else percent(row["change"])
+
+
+def _columns(diff: Diff, *, bars: bool) -> list[Column]:
+    rows = diff.rows
+
+    def delta(value: float) -> str:
+        return ("+" if value > 0 else "-") + units.figure(diff.metric, abs(value)) if value else ""
+
+    colours = [
+        ("red" if row["delta"] > 0 else "green") if abs(row["share"] or 0) >= 0.005 else None for row in rows
+    ]
+    columns = [
+        *(
+            Column(key, [units.figure(diff.metric, row[key]) or _ABSENT for row in rows])
+            for key in ("before", "after")
+        ),
+        Column("difference", [delta(row["delta"]) for row in rows], colour=colours),
+        Column("change", list(map(_change, rows)), colour=colours),
+    ]
+    if bars:
+        largest = max((abs(row["delta"]) for row in rows[1:]), default=0) or 1
+        shapes = [bar(abs(row["delta"]) / largest, 10) if row["depth"] else "" for row in rows]
+        columns.append(Column("", shapes, right=False, colour=colours, optional=True))
+    return columns
+
+
+def _footer(diff: Diff) -> list[str]:
+    lines = []
+    if diff.left_out:
+        lines.append(
+            f"Left out: {units.counted(diff.left_out, 'row')} with less to tell; --top 0 shows every row."
+        )
+    if "micros" in diff.metric:
+        lines.append(
+            "Two runs cannot tell a change from noise; `tfprof-etl compare` learns that from the history."
+        )
+    return lines + diff.notes
+
+
+def _indent(row: Row) -> int:
+    return min(max(int(row["depth"]) - 1, 0), _DEEPEST_INDENT)
+
+
+def _table(diff: Diff, width: int | None) -> list[str]:
+    names = ["  " * _indent(row) + row["name"] if row["depth"] else "(total)" for row in diff.rows]
+    return [
+        click.style(plain(_title(diff)), bold=True, fg="cyan"),
+        "",
+        *terminal_grid(_whole_run(diff), width),
+        "",
+        *terminal_grid(
+            [Column(diff.view, names, right=False, shrinks=True), *_columns(diff, bars=True)], width
+        ),
+        *([""] if (footer := _footer(diff)) else []),
+        *(line for note in footer for line in prose(note, width)),
+    ]
+
+
+def _markdown(diff: Diff) -> list[str]:
+    names = [
+        "&emsp;" * _indent(row) + markdown_code(row["name"]) if row["depth"] else "**total**"
+        for row in diff.rows
+    ]
+    return [
+        f"### {markdown(_title(diff))}",
+        "",
+        *markdown_grid(_whole_run(diff)),
+        "",
+        *markdown_grid([Column(diff.view, names, right=False), *_columns(diff, bars=False)], escaped=[0]),
+        *([""] if (footer := _footer(diff)) else []),
+        *(f"- {markdown(note)}" for note in footer),
+    ]

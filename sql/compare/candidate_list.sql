@@ -1,0 +1,93 @@
+-- One row for each candidate, as Python needs it to fold candidates into findings.
+--
+-- An acceptance of a place covers the rise there that is nearest in time, since later runs may date a change
+-- a little differently. An acceptance without a place covers every rise up to its run.
+--
+-- Columns: most of those of `candidates`, the place's and the runs' names, and
+--   size       how many units the place has
+--   others     for each candidate that may be the same change, how much of this one lies in its units
+--   accepted   the note with which it was accepted, or NULL
+WITH acceptances AS (
+    SELECT
+        c.comparison_id,
+        a.*,
+        coalesce(
+            max(r.position) FILTER (WHERE r.name = a.run), max(r.position) FILTER (WHERE r.time <= a.since), 0
+        ) AS position
+    FROM accepted AS a
+    INNER JOIN comparisons AS c ON a.series = c.series
+    INNER JOIN compared_runs AS r ON c.comparison_id = r.comparison_id
+    GROUP BY ALL
+),
+
+of_places AS (
+    SELECT
+        s.shift_id,
+        a.note,
+        a.accepted_at
+    FROM acceptances AS a
+    INNER JOIN places ON a.comparison_id = places.comparison_id
+    INNER JOIN shifts AS s ON places.place_id = s.place_id AND s.direction > 0
+    INNER JOIN gauges AS g ON s.comparison_id = g.comparison_id AND s.metric = g.metric
+    WHERE
+        { 'view': a.view, 'name': if(a.view = 'scope', layer_name(a.name), a.name) } IN places.names
+        AND g.label = coalesce(a.metric, g.label)
+        AND abs(s.position - a.position) <= dating_slack()
+    QUALIFY rank() OVER (
+        PARTITION BY s.track_id, a.view, a.name, a.metric, a.run ORDER BY abs(s.position - a.position), s.position
+    ) = 1
+),
+
+covered AS (
+    SELECT * FROM of_places
+    UNION ALL
+    SELECT
+        s.shift_id,
+        a.note,
+        a.accepted_at
+    FROM acceptances AS a
+    INNER JOIN shifts AS s ON a.comparison_id = s.comparison_id AND a.position >= s.position
+    WHERE a.view IS NULL AND s.direction > 0
+),
+
+notes AS (
+    SELECT
+        shift_id,
+        arg_max(note, accepted_at) AS note
+    FROM covered
+    GROUP BY shift_id
+),
+
+others AS (
+    SELECT
+        shift_id,
+        map(list(other_id), list(share)) AS others
+    FROM overlaps_found
+    GROUP BY shift_id
+)
+
+SELECT
+    s.* EXCLUDE (
+        place_id, tested, tick, last_good_position, before_positions, after_positions, undone, matters, window_id
+    ) REPLACE (g.label AS metric),
+    relative_change(s.before, s.after) AS change,
+    places.view,
+    places.name,
+    places.code,
+    len(places.units) AS size,
+    first_bad.name AS since,
+    first_bad.commit_label AS since_commit,
+    last_good.name AS last_good,
+    last_good.commit_label AS last_good_commit,
+    coalesce(others.others, MAP {}) AS others,
+    notes.note AS accepted
+FROM candidates AS s
+INNER JOIN places ON s.place_id = places.place_id
+INNER JOIN gauges AS g ON s.comparison_id = g.comparison_id AND s.metric = g.metric
+INNER JOIN compared_runs AS first_bad
+    ON s.comparison_id = first_bad.comparison_id AND s.position = first_bad.position
+INNER JOIN compared_runs AS last_good
+    ON s.comparison_id = last_good.comparison_id AND s.last_good_position = last_good.position
+LEFT JOIN others ON s.shift_id = others.shift_id
+LEFT JOIN notes ON s.shift_id = notes.shift_id
+ORDER BY s.shift_id;

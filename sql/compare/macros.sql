@@ -1,0 +1,54 @@
+-- Small functions of the comparison: names that last from run to run, and statistics on lists.
+
+-- A name without the numbers that TensorFlow, XLA and tf.data hand out afresh in every process:
+-- `__inference_train_step_207`, `while_body_31`, `fusion.3`, `Repeat[23]`, `cluster_2`, `Relu/_14`.
+CREATE OR REPLACE TEMP MACRO stable_name(name) AS
+regexp_replace(regexp_replace(regexp_replace(regexp_replace(
+    name,
+    '(__(?:inference|forward|backward)_[^/]*?|_(?:body|cond|true|false)|\bcluster|_cf_)(?:_[0-9]+)+(/|$|_)',
+    '\1\2', 'g'
+), '\[[0-9]+\](::|$)', '\1', 'g'), '/_[0-9]+(/|$)', '\1', 'g'), '(\.[0-9]+|\.clone|\.remat[0-9]*)+$', '');
+
+-- A gradient's name as its forward layer spells it: `gradients/X_grad/Y` is X, `gradient_tape/X` is X, and
+-- so are JAX's `jvp(X)` and `transpose(jvp(X))`.
+CREATE OR REPLACE TEMP MACRO forward_name(name) AS
+regexp_replace(regexp_replace(regexp_replace(regexp_replace(
+    name, '^(?:.*?/)??gradients(?:_[0-9]+)?/(.+?)_grad(?:_[0-9]+)?/.*$', '\1'
+), '(^|/)gradient_tape/', '\1'
+), 'transpose\(jvp\(((?:[^()]|\([^()]*\))*)\)\)|\bjvp\(((?:[^()]|\([^()]*\))*)\)', '\1\2', 'g'
+), '(^|/)/+', '\1', 'g');
+
+CREATE OR REPLACE TEMP MACRO layer_name(name) AS forward_name(stable_name(name));
+
+-- Whether a source file belongs to a framework and not to the job.
+CREATE OR REPLACE TEMP MACRO is_library(file) AS
+regexp_matches(file, '(site|dist)-packages|tensorflow/python|tensorflow_core|/lib/python[0-9]|^<frozen');
+
+-- `after` over `before`, less one. NULL where there was nothing before.
+CREATE OR REPLACE TEMP MACRO relative_change(before_value, after_value) AS
+after_value / nullif(before_value, 0) - 1;
+
+-- The sizes of the moves from each item to the next.
+CREATE OR REPLACE TEMP MACRO moves(items) AS
+list_transform(list_zip(items[:-2], items[2:]), LAMBDA pair: abs(pair[2] - pair[1]));
+
+-- The standard deviation that such moves imply, with none counted as more than `most`.
+CREATE OR REPLACE TEMP MACRO capped_deviation(sizes, most) AS
+sqrt(list_avg(list_transform(sizes, LAMBDA size: pow(least(size, coalesce(most, 0)), 2))) / 2);
+
+-- The chance that Student's t lies further from 0 than `t`: Wallace's map to a normal deviate, then
+-- Börjesson and Sundberg's bound on the normal tail.
+CREATE OR REPLACE TEMP MACRO normal_tails(z) AS
+least(1, 2 * exp(-z * z / 2) / sqrt(2 * pi()) / (0.661 * z + 0.339 * sqrt(z * z + 5.51)));
+
+CREATE OR REPLACE TEMP MACRO student_tails(t, freedom) AS
+normal_tails(sqrt(freedom * ln(1 + t * t / freedom)) * (8 * freedom + 1) / (8 * freedom + 3));
+
+-- How many runs on each side of a change give its levels.
+CREATE OR REPLACE TEMP MACRO level_runs() AS 10;
+
+-- How many runs a level must last to be more than a blip.
+CREATE OR REPLACE TEMP MACRO lasting_runs() AS 3;
+
+-- How many runs apart two sightings of one change may be dated.
+CREATE OR REPLACE TEMP MACRO dating_slack() AS 3;

@@ -1,0 +1,4 @@
+-- One row: `names`, those of all places in the view $view, or in any view if it is NULL.
+SELECT coalesce(list(DISTINCT name ORDER BY name), []) AS names
+FROM named_members
+WHERE view = coalesce($view::VARCHAR, view);
