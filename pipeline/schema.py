@@ -217,6 +217,7 @@ NODE_STEPS = Table("node_steps", "run", "The lasting roll-up: sums for each node
 
 NODE_MEANS = Table("node_means", "run", "A cache of `node_steps`: each node's mean over its steps.", (
     _RUN_ID, _NODE_ID,
+    Column("steps", "INTEGER", "The steps in which it has a record."),
     Column("exec_ps", "BIGINT", "Accelerator and host time together, rounded on its own."),
     *_ROLLED_UP,
 ), key=("run_id", "node_id"))  # fmt: skip

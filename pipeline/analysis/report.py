@@ -175,6 +175,6 @@ def build_view(db: Database, view: str, options: Options, parameters: dict[str, 
         "filters",
     ]
     if options.account_displayed_op_only and view != "code":
-        steps += ["recount", "totals"]
+        steps += ["recount", "totals", "measures"]
     for step in (*steps, "top", "order", "spread"):
         db.run(f"views/{step}", **parameters)

@@ -14,6 +14,7 @@ from ..readers.clock import PS_PER_MICRO
 from ..readers.profile import Profile, make_table
 from ..readers.wire import Integers, integers, nullable
 
+_NOTEWORTHY_SHARE = 0.25
 _KEYS = ("node_id", "step", "host", "device")
 _FIGURE_OF_TIME = {"accelerator_ps": "accelerator_exec_micros", "cpu_ps": "cpu_exec_micros"}
 
@@ -62,7 +63,8 @@ def node_means(steps: pa.Table, *, whole_micros: bool) -> pa.Table:
     new_node = np.diff(node, prepend=-1) != 0
     new_step = new_node | (np.diff(step, prepend=0) != 0) | (np.diff(in_step, prepend=0) != 0)
     starts = np.flatnonzero(new_node)
-    counts = np.maximum(np.add.reduceat(new_step * in_step, starts), 1)
+    step_counts = np.add.reduceat(new_step * in_step, starts)
+    counts = np.maximum(step_counts, 1)
 
     def mean(column: pa.ChunkedArray, unit: int) -> pa.Array:
         means = np.add.reduceat(integers(column) * in_step, starts) // (counts * unit) * unit
@@ -78,7 +80,19 @@ def node_means(steps: pa.Table, *, whole_micros: bool) -> pa.Table:
         for name, column in figures.items()
         if column.null_count < len(column)
     }
-    return make_table(schema.NODE_MEANS, node_id=node[starts], **means)
+    return make_table(schema.NODE_MEANS, node_id=node[starts], steps=step_counts, **means)
+
+
+def mean_notes(means: pa.Table, step_count: int) -> list[str]:
+    """Says so where the nodes' means add up to far more than a typical step."""
+    times = integers(means["exec_ps"]).astype(np.float64)
+    rare = (2 * integers(means["steps"]) < step_count) & (times > 0)
+    if times[rare].sum() <= _NOTEWORTHY_SHARE * times.sum():
+        return []
+    return [
+        f"{times[rare].sum() / times.sum():.0%} of the mean time belongs to nodes that ran in under half of the "
+        "steps. A node's mean is over its own steps, so totals exceed a typical step; see --step and --stat sum."
+    ]
 
 
 def _ranks(column: pa.Array) -> Integers:

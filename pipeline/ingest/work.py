@@ -90,6 +90,7 @@ class _Batch:
         graph_hash = order.graph_hash(profile, f"{reader} {version} {task.batch_size}")
         steps, notes = complete_steps(profile)
         tables = _run_tables(profile, steps, path)
+        notes += rollups.mean_notes(tables[schema.NODE_MEANS.name], steps.num_rows)
         if writes_graph := graph_hash not in self.graphs:
             from ..enrich.graph import graph_tables
 

@@ -123,7 +123,7 @@ def _coverage(report: Report) -> str:
 def _footer(report: Report) -> list[str]:
     lines = []
     if len(report.rows) == 1:
-        lines.append("No row passes the filters." if not report.left_out else "Every row is zero.")
+        lines.append("There is no row to show." if not report.left_out else "Every row is zero.")
     if report.left_out:
         lines.append(f"Left out: {units.counted(report.left_out, 'smaller row')}; --top 0 shows every row.")
     if "requested_bytes" in _figures(report) and report.rows[0]["total_requested_bytes"]:

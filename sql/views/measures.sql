@@ -2,7 +2,7 @@
 --
 -- Over several runs a figure is the mean of the runs that record it, with 0 for a run that lacks the row.
 -- A figure that none of them records is NULL.
-CREATE OR REPLACE TEMP VIEW measured_rows AS
+CREATE OR REPLACE TEMP TABLE measured_rows AS
 SELECT
     r.report_id,
     r.name,

@@ -53,6 +53,12 @@ def test_each_mean_is_rounded_down_on_its_own(select):
     assert select(content, sql) == [(3_000_000, 1_000_000, 1_000_000, 1)]
 
 
+@pytest.mark.parametrize(("once", "notes"), [(30, 1), (3, 0)])
+def test_much_time_in_nodes_that_seldom_run_is_noted(select, once, notes):
+    content = profile(node("always", micros=[10] * 3), node("once", micros=[once]))
+    assert select(content, "SELECT len(notes) FROM runs") == [(notes,)]
+
+
 @pytest.mark.parametrize("years", [-40, 200])
 def test_a_record_stamped_years_away_stays_out_of_its_steps_span(select, store, years):
     message = profile_pb2.ProfileProto.FromString(profile(*(node(name, micros=[10]) for name in "abcd")))
