@@ -90,8 +90,8 @@ def mean_notes(means: pa.Table, step_count: int) -> list[str]:
     if times[rare].sum() <= _NOTEWORTHY_SHARE * times.sum():
         return []
     return [
-        f"{times[rare].sum() / times.sum():.0%} of the mean time belongs to nodes that ran in under half of the "
-        "steps. A node's mean is over its own steps, so totals exceed a typical step; see --step and --stat sum."
+        f"{times[rare].sum() / times.sum():.0%} of the mean time belongs to nodes that ran in under half of "
+        "the steps. A node's mean is over its own steps, so totals exceed a typical step; see --stat sum."
     ]
 
 
