@@ -15,6 +15,7 @@ _OWN_OPTIONS = ("step", "flops")
 
 def files(job: Job) -> Files:
     given = [f.name for f in fields(Options) if getattr(job.options, f.name) != f.default]
+    given += ["view"] if job.view else []
     if unused := [name for name in given if name not in _OWN_OPTIONS]:
         raise OptionError(
             f"--{unused[0].replace('_', '-')} does not apply to a profile, which holds every node; "

@@ -29,7 +29,7 @@ covering AS (
 worst_hosts AS (
     SELECT
         report_id,
-        sum(waiting_ps) AS waiting_ps
+        greatest(sum(waiting_ps), 0) AS waiting_ps
     FROM covering
     GROUP BY report_id, run_id, host
     QUALIFY row_number() OVER (PARTITION BY run_id ORDER BY sum(waiting_ps) DESC) = 1

@@ -1,0 +1,61 @@
+import pytest
+
+from tests.support import formats
+from tests.support.profiles import node, profile, write
+
+
+@pytest.fixture
+def runs(tmp_path, store):
+    for name in ("job/night1", "job/night2", "other"):
+        write(tmp_path / "runs" / name / "profile_1", profile(node("a", micros=[10, 20])))
+    store.ingest(tmp_path / "runs", jobs=1)
+    return tmp_path / "runs"
+
+
+def test_it_lists_the_files_and_names_the_run(cli, runs, tmp_path):
+    result = cli("export", "--series", "job", "--format", "timeline", "-o", tmp_path / "new/trace")
+    assert (result.exit_code, result.stdout) == (0, f"{tmp_path}/new/trace_0\n{tmp_path}/new/trace_1\n")
+    assert "job/night2 is the newest of 2 runs" in result.stderr
+
+
+def test_a_path_chooses_the_run(cli, runs, tmp_path):
+    result = cli("export", runs / "other", "--format", "pprof", "-o", tmp_path / "out")
+    assert (result.exit_code, (tmp_path / "out").read_bytes()[:2]) == (0, b"\x1f\x8b")
+    assert "this is the scope view" in result.stderr
+
+
+def test_it_says_what_has_no_step(cli, store, tmp_path):
+    formats.ingest(store, tmp_path, "xplane-gpu")
+    result = cli("export", "--format", "profile", "-o", tmp_path / "out")
+    assert "Calls outside every step are left out (2)." in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "message"),
+    [
+        ("--format pprof", 1, "2 are chosen (job, other); choose one with --series"),
+        (
+            "--format profile --series job --all",
+            1,
+            "2 are chosen (job/night1, job/night2); choose one with --run",
+        ),
+        ("--format timeline --series job --last 2", 1, "a timeline holds one run"),
+        ("--format profile --series job --step 9", 1, "has no step 9; its steps are 0, 1"),
+        ("--format profile --series job --view scope", 2, "--view does not apply"),
+        ("--format pprof --series job --view graph", 2, "choose from code, scope"),
+        ("--format timeline --series job --view code", 1, "No Python stacks"),
+        ("--format timeline --series job --show-name-regexes (", 2, "not an RE2 regex"),
+        ("--format pprof --series job -o -", 2, "--output must name a file"),
+    ],
+)
+def test_bad_requests_write_nothing(cli, runs, tmp_path, flags, code, message):
+    result = cli("export", "-o", tmp_path / "out", *flags.split())
+    assert (result.exit_code, result.stdout) == (code, "")
+    assert message in result.stderr
+    assert not list(tmp_path.glob("out*"))
+
+
+def test_an_output_that_cannot_be_written(cli, runs):
+    result = cli("export", "--series", "job", "--format", "profile", "-o", runs)
+    assert result.exit_code == 1
+    assert f"{runs} cannot be written" in result.stderr

@@ -1,0 +1,349 @@
+"""Each rule of sql/advice/ on a few calls: where it fires, where it stays silent, and where it cannot tell."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import tfprof_etl.sql
+from tests.support.calls import GPU, call, kernel, tables
+from tests.support.sql import database
+from tests.support.views import joined
+from tfprof_etl import Selection
+from tfprof_etl.analysis.advice import advise, rules
+
+
+@pytest.fixture
+def advice_on(tmp_path):
+    def ask(content):
+        with database(tmp_path, **content) as db:
+            (advice,) = advise(db, Selection(all=True))
+        assert sorted([*(item.rule for item in advice.items), *advice.passed, *advice.unchecked]) == rules()
+        assert all([*advice.passed.values(), *(item.finding for item in advice.items)])
+        return advice
+
+    return ask
+
+
+def item(advice, rule):
+    (found,) = (item for item in advice.items if item.rule == rule)
+    return found
+
+
+def column(item, key):
+    return [row[key] for row in item.evidence]
+
+
+def test_a_run_without_nodes_or_steps_checks_nothing(advice_on):
+    advice = advice_on(tables([], recorded=[]))
+    assert (advice.items, advice.passed, advice.steps, advice.step_micros) == ([], {}, 0, None)
+    assert advice.unchecked["expensive_nodes"] == "no step was traced"
+
+
+def test_a_new_file_is_a_new_rule(advice_on, tmp_path, monkeypatch):
+    copy = shutil.copytree(Path(tfprof_etl.sql.__path__[0]), tmp_path / "sql")
+    (copy / "advice" / "mine.sql").write_text(
+        "SELECT report_id, NULL AS unchecked, 'warning' AS severity, 1.0::DOUBLE AS share, 'Mine.' AS finding,"
+        " [{'size_bytes': 7}] AS evidence, 'This.' AS suggestion FROM advised_reports"
+    )
+    monkeypatch.setattr(tfprof_etl.sql, "__path__", [str(copy)])
+    first = advice_on(tables([call("a", "A", 0, 5)])).items[0]
+    assert (first.rule, first.finding, first.evidence) == ("mine", "Mine.", [{"size_bytes": 7}])
+
+
+def test_costliest_op_types_and_nodes_are_means_over_the_steps_after_the_warm_up(advice_on):
+    step = [("a", "MatMul", 0, 30), ("b", "MatMul", 30, 30), ("c", "Relu", 60, 40)]
+    calls = [call(*c, step=n) for c in step for n in (1, 2)] + [call("init", "Assign", 0, 900)]
+    advice = advice_on(tables(calls))
+    types, nodes = item(advice, "expensive_op_types"), item(advice, "expensive_nodes")
+    assert types.finding == "The costliest op type is MatMul, with 60% of op time."
+    assert [(r["op_type"], r["time_micros"], r["nodes"]) for r in types.evidence] == [
+        ("MatMul", 60, 2), ("Relu", 40, 1),
+    ]  # fmt: skip
+    assert (column(nodes, "node"), column(nodes, "share")) == (["c", "a", "b"], [0.4, 0.3, 0.3])
+    assert (advice.steps, advice.step_micros) == (2, 100)
+    assert advice.notes == ["The first step is left out as a warm-up."]
+
+
+def test_nothing_is_costly_where_nothing_took_time(advice_on):
+    advice = advice_on(tables([call("a", "NoOp", 0, 0)]))
+    assert {"expensive_op_types", "expensive_nodes"} <= advice.passed.keys()
+
+
+def with_stacks(calls, nodes):
+    """Stack 0 is train.py:1, model.py:2, then a library; stack 1 is train.py:1 alone."""
+    texts = ["train.py", "src/model.py", "/venv/site-packages/ops.py", "f"]
+    return tables(calls, nodes=nodes) | {
+        "strings": [{"string_id": n, "text": text} for n, text in enumerate(texts)],
+        "frames": [{"frame_id": n, "file_id": n, "line": n + 1, "function_id": 3} for n in range(3)],
+        "stacks": [{"stack_id": s, "depth": d, "frame_id": d} for s, d in [(0, 0), (0, 1), (0, 2), (1, 0)]],
+    }
+
+
+def test_costliest_code_is_the_users_own_line_with_its_gradients(advice_on):
+    calls = [call("a", "A", 0, 30), call("grad", "A", 30, 20), call("b", "B", 50, 10), call("c", "C", 60, 40)]
+    nodes = {
+        "a": {"code_stack_id": 0},
+        "grad": {"code_stack_id": 0, "is_gradient": True},
+        "b": {"code_stack_id": 1},
+    }
+    assert item(advice_on(with_stacks(calls, nodes)), "expensive_code").evidence == [
+        {"line": "model.py:2:f", "time_micros": 50, "share": 0.5, "gradients_micros": 20},
+        {"line": "train.py:1:f", "time_micros": 10, "share": 0.1, "gradients_micros": None},
+    ]
+
+
+def test_costliest_code_is_silent_on_trifles_and_needs_stacks(advice_on):
+    calls = [call("a", "A", 0, 1), call("b", "B", 1, 999)]
+    assert "expensive_code" in advice_on(with_stacks(calls, {"a": {"code_stack_id": 0}})).passed
+    assert "Python stack" in advice_on(tables(calls)).unchecked["expensive_code"]
+
+
+def test_utilisation_counts_overlapping_streams_once(advice_on):
+    calls = [
+        kernel("a", "A", 0, 200, lane="1"),
+        kernel("b", "B", 100, 200, lane="2"),
+        kernel("c", "C", 120, 10),
+    ]
+    found = item(advice_on(tables(calls, walls={0: 1000})), "accelerator_utilisation")
+    assert (found.severity, found.finding) == ("warning", "The accelerator is busy for 30% of the step.")
+    assert found.evidence == [{"device": "gpu:0", "busy_micros": 300, "idle_micros": 700, "busy_share": 0.3}]
+
+
+def test_utilisation_is_silent_with_unattributed_kernels_late_kernels_and_faulty_clocks(advice_on):
+    content = tables([kernel("a", "A", 0, 300)], walls={0: 1000})
+    content["devices"] = [{"device": GPU, "busy_ps": 300, "unattributed_ps": 600}]
+    assert "90%" in advice_on(content).passed["accelerator_utilisation"]
+
+    late = [kernel("a", "A", 100, 900), kernel("a", "A", 10**13, 5)]
+    content = tables(late, walls={0: 50}) | {"devices": []}
+    assert "90%" in advice_on(content).passed["accelerator_utilisation"]
+
+
+@pytest.mark.parametrize(
+    ("calls", "columns", "reason"),
+    [
+        ([call("a", "A", 0, 5)], {}, "nothing ran on an accelerator"),
+        ([kernel("a", "A", 0, 5, accelerator=False)], {"recorded": ["exec_micros"]}, "no GPU stream"),
+        ([kernel("a", "A", 0, 5)], {"pruned": True}, "pruned"),
+    ],
+)
+def test_rules_on_kernels_say_why_they_cannot_tell(advice_on, calls, columns, reason):
+    advice = advice_on(tables(calls, **columns))
+    for rule in ("accelerator_utilisation", "host_device_copies", "tiny_kernels"):
+        assert reason in advice.unchecked[rule]
+    assert item(advice, "expensive_nodes")
+
+
+def test_a_pruned_run_does_not_dilute_the_others(advice_on):
+    calls = [kernel("a", "A", 0, 900)]
+    runs = [tables(calls, walls={0: 1000}, run_id=n, pruned=n == 1) for n in (1, 2)]
+    advice = advice_on(joined(*runs))
+    assert "90%" in advice.passed["accelerator_utilisation"]
+    assert advice.notes == ["Rules that need single calls leave out the pruned runs (1)."]
+
+
+def test_input_wait_counts_what_no_kernel_hides(advice_on):
+    calls = [
+        call("next", "IteratorGetNext", 0, 500, nested_ps=480 * 10**6),
+        call("next_too", "IteratorGetNext", 100, 200),
+        call("Iterator::Map", "Dataset", 10, 480),
+        kernel("a", "A", 400, 600),
+    ]
+    found = item(advice_on(tables(calls)), "input_wait")
+    assert (found.severity, found.share) == ("warning", pytest.approx(0.4))
+    assert [tuple(row.values()) for row in found.evidence] == [
+        ("next", "fetch", 500), ("next_too", "fetch", 200), ("Iterator::Map", "stage", 480),
+    ]  # fmt: skip
+
+
+def test_input_that_is_fetched_ahead_is_no_wait(advice_on):
+    work = [kernel("a", "A", 0, 1000), call("Iterator::Map", "Dataset", 0, 990)]
+    assert "input_wait" in advice_on(tables([*work, call("next", "IteratorGetNext", 50, 900)])).passed
+    assert "no op fetches" in advice_on(tables(work)).unchecked["input_wait"]
+
+
+def test_copies_that_hold_up_the_gpu(advice_on):
+    calls = [
+        kernel("feed", "Unknown", 0, 300, kernel="MemcpyH2D"),
+        kernel("a", "A", 200, 700),
+        kernel("fetch", "MEMCPYDtoH", 900, 100),
+        kernel("within", "MemcpyDtoD", 1000, 1000),
+    ]
+    found = item(advice_on(tables(calls)), "host_device_copies")
+    assert (found.severity, found.share) == ("hint", pytest.approx(0.15))
+    assert column(found, "direction") == ["to the GPU", "to the host"]
+
+
+def test_copies_behind_kernels_are_free(advice_on):
+    calls = [kernel("a", "A", 0, 1000), kernel("feed", "MemcpyHtoD", 100, 800)]
+    assert "0%" in advice_on(tables(calls)).passed["host_device_copies"]
+
+
+def tiny(count, **more):
+    return [kernel(f"n{n % 3}", "Mul", 8 * n, 2, **more) for n in range(count)]
+
+
+def test_many_tiny_kernels(advice_on):
+    found = item(advice_on(tables(tiny(120), walls={0: 1000})), "tiny_kernels")
+    assert (found.severity, found.share) == ("warning", pytest.approx(0.6))
+    assert found.evidence == [{"op_type": "Mul", "tiny_kernels": 120, "each_micros": 2}]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        tables(tiny(60), walls={0: 500}),
+        tables(tiny(120), walls={0: 100_000}),
+        tables([*tiny(120), kernel("big", "MatMul", 0, 1000)]),
+    ],
+    ids=["few", "in a long step", "on a busy GPU"],
+)
+def test_tiny_kernels_that_cost_little(advice_on, content):
+    assert "tiny_kernels" in advice_on(content).passed
+
+
+def test_tpu_ops_are_not_launched_one_by_one(advice_on):
+    advice = advice_on(tables(tiny(120, device="/device:tpu:0")))
+    assert advice.unchecked["tiny_kernels"] == "nothing ran on a GPU"
+
+
+def replicas(*lengths):
+    """The fast ones wait for the slowest in their all-reduce."""
+    return [
+        made
+        for n, length in enumerate(lengths)
+        for made in (
+            kernel("a", "MatMul", 0, length, device=f"/device:gpu:{n}"),
+            kernel("sum", "NcclAllReduce", length, 1000 - length, device=f"/device:gpu:{n}"),
+        )
+    ]
+
+
+def test_a_straggling_device(advice_on):
+    found = item(advice_on(tables(replicas(600, 900, 600, 610), pruned=True)), "straggler")
+    assert (found.severity, found.finding) == (
+        "warning",
+        "gpu:1 takes 50% longer than its peers for like work.",
+    )
+    assert column(found, "worker") == ["gpu:1"]
+
+
+@pytest.mark.parametrize(
+    ("places", "named"),
+    [
+        ([{"host": "one"}, {"host": "two"}], "two"),
+        ([{"device": f"/job:worker/task:{n}/device:cpu:0"} for n in (0, 1)], "/job:worker/task:1"),
+    ],
+)
+def test_a_straggling_host(advice_on, places, named):
+    calls = [call("a", "A", 0, length, **place) for length, place in zip((500, 900), places, strict=True)]
+    assert column(item(advice_on(tables(calls)), "straggler"), "worker") == [named]
+
+
+def test_no_straggler_among_equals_or_unlike_workers(advice_on):
+    assert "straggler" in advice_on(tables(replicas(850, 900, 870))).passed
+    stages = [kernel(name, "A", 0, 300) for name in "abc"] + [
+        kernel("d", "A", 0, 100, device="/device:gpu:1")
+    ]
+    jobs = [
+        call("a", "A", 0, n, device=f"/job:{job}/task:0/cpu:0") for job, n in (("ps", 10), ("worker", 900))
+    ]
+    for calls in (stages, jobs):
+        assert "like work" in advice_on(tables(calls)).unchecked["straggler"]
+
+
+def steps(*millis):
+    return [call("a", "MatMul", 0, length * 1000, step=n) for n, length in enumerate(millis)]
+
+
+def test_an_outlier_step_and_its_cause(advice_on):
+    calls = [*steps(500, 10, 11, 10, 10, 9), call("save", "SaveV2", 10_000, 30_000, step=3)]
+    found = item(advice_on(tables(calls)), "outlier_step")
+    assert (found.severity, found.finding) == ("warning", "Step 3 takes 4.0 times as long as usual.")
+    assert column(found, "grew_most") == ["SaveV2"]
+    pause = item(advice_on(tables(steps(10, 10, 10, 10, 10), walls={2: 17_000})), "outlier_step")
+    assert (pause.severity, column(pause, "grew_most")) == ("hint", ["(time between ops)"])
+
+
+@pytest.mark.parametrize(
+    "millis",
+    [(500, 10, 11, 10, 9), (10, 5, 14, 8, 20, 11, 6), (0.1, 0.1, 0.1, 0.5, 0.1)],
+    ids=["warm-up", "noisy", "a hiccup"],
+)
+def test_steps_that_are_no_outliers(advice_on, millis):
+    assert "outlier_step" in advice_on(tables(steps(*millis))).passed
+
+
+def test_outliers_need_five_steps(advice_on):
+    assert "five steps" in advice_on(tables(steps(10, 10, 90, 10))).unchecked["outlier_step"]
+
+
+def normalised(layer, shape=None, **more):
+    calls = [
+        call("net/conv", "Conv2D", 0, 80),
+        call(f"{layer}/batchnorm/Rsqrt", "Rsqrt", 80, 5),
+        call(f"{layer}/batchnorm/add_1", "AddV2", 85, 5),
+        call(f"train/gradients/{layer}/moments/mean_grad/Tile", "Tile", 90, 10),
+    ]
+    return tables(calls, nodes={f"{layer}/batchnorm/add_1": {"output_shapes": [shape]}}, **more)
+
+
+@pytest.mark.parametrize("shape", [None, [8, 7, 7, 3]])
+def test_unfused_batch_norm_with_its_gradients(advice_on, shape):
+    found = item(advice_on(normalised("net/bn1", shape)), "unfused_batch_norm")
+    assert found.finding == "Batch normalisation is not fused in 1 layer, with 20% of op time."
+    assert found.evidence == [{"layer": "net/bn1", "time_micros": 20, "share": 0.2}]
+
+
+def test_unfused_batch_norm_in_a_graph_without_steps(advice_on):
+    advice = advice_on(normalised("net/bn1", recorded=["parameters"]))
+    assert [(item.rule, item.severity) for item in advice.items] == [("unfused_batch_norm", "hint")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        tables([call("net/bn1/FusedBatchNormV3", "FusedBatchNormV3", 0, 50)]),
+        normalised("net/LayerNorm"),
+        normalised("net/bn1", [8, 128]),
+        normalised("net/bn1", format="xplane", edges=[("net/conv", "net/bn1/batchnorm/Rsqrt")]),
+    ],
+    ids=["fused", "layer norm", "after a dense layer", "compiled"],
+)
+def test_normalisation_that_needs_no_fusing(advice_on, content):
+    assert "unfused_batch_norm" in advice_on(content).passed
+
+
+def convolution(layout, *others, **more):
+    calls = [kernel("conv", "Conv2D", 0, 90), *others]
+    return tables(calls, nodes={"conv": {"data_format": layout}}, **more)
+
+
+def transpose(micros):
+    return kernel("conv-0-TransposeNHWCToNCHW-LayoutOptimizer", "Transpose", 90, micros)
+
+
+def test_nhwc_on_a_gpu_is_a_hint_that_mentions_tensor_cores(advice_on):
+    found = item(advice_on(convolution("NHWC", device_models=["Tesla P100"])), "nhwc_layout")
+    assert (found.severity, column(found, "node")) == ("hint", ["conv"])
+    assert "tensor cores prefers NHWC" in found.suggestion
+    converted = item(advice_on(convolution("NHWC", transpose(10))), "nhwc_layout")
+    assert converted.finding == "TensorFlow turns NHWC into NCHW, for 10% of op time."
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        convolution("NCHW"),
+        convolution("NHWC", transpose(1)),
+        convolution("NHWC", device_models=["Tesla V100-SXM2-16GB"]),
+        convolution("NHWC", device_models=["GPU (compute capability 8.0, 108 cores)"]),
+    ],
+)
+def test_layouts_that_suit_the_gpu(advice_on, content):
+    assert "nhwc_layout" in advice_on(content).passed
+
+
+def test_an_unknown_layout_is_not_a_good_one(advice_on):
+    assert "not recorded" in advice_on(convolution(None)).unchecked["nhwc_layout"]
