@@ -1,0 +1,54 @@
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from ..api import Store
+from .file_flags import file_flags
+from .flags import store_flag
+from .output import say
+from .report import report_flags
+from .session import Session, given_flags
+
+
+@click.command()
+@file_flags()
+@report_flags("tfprof")
+@store_flag
+def shell(store: Store, **_: Any) -> None:
+    """Ask one question after another, of the store or of the named files.
+
+    Its commands are op, scope, graph, code, advise, set, unset, runs, use, sql, help and quit. They are
+    typed, or piped in one a line. An error does not end it. Flags given here hold as if `set`.
+
+    \b
+    Example:
+      tfprof-etl shell --profile_path=profile_100
+      echo 'scope -max_depth 2 -select params' | tfprof-etl shell --series resnet50
+    """
+    session = Session(store, given_flags(click.get_current_context()))
+    if sys.stdin.isatty():
+        from .prompt import typed_lines
+
+        session.say_runs()
+        say("`help` lists the commands, Tab completes, and Ctrl-D leaves.")
+        lines = typed_lines(session)
+    else:
+        lines = _piped_lines()
+    for line in lines:
+        if not session.run(line):
+            break
+
+
+def _piped_lines() -> Iterator[str]:
+    """UTF-8, or the UTF-16 that PowerShell writes. Each line is answered before the next is awaited."""
+    stream = sys.stdin.buffer
+    first = stream.readline()
+    if first.startswith((b"\xff\xfe", b"\xfe\xff")):
+        yield from (first + stream.read()).decode("utf-16", "replace").splitlines()
+        return
+    yield first.decode("utf-8-sig", "replace")
+    yield from (line.decode(errors="replace") for line in stream)
