@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -27,17 +27,13 @@ def file_flags(*, hidden: bool = False) -> Callable[[Callable[..., None]], Calla
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def on_files(**flags: Any) -> None:
-            profile, graph, run_metas, op_log = (flags.pop(name) for name in _FLAGS)
-            if profile or graph or run_metas or op_log:
-                if flags.get("paths"):
-                    raise click.UsageError(
-                        "give either PATH, which is stored, or flags such as --profile_path"
-                    )
-                flags["store"] = _passing_store(
-                    profile, graph, [path for path in (run_metas or "").split(",") if path], op_log
-                )
-            elif (profile, graph, run_metas, op_log) != (None,) * len(_FLAGS):
-                raise click.UsageError("the flag that names the profile's file is empty")
+            named = {name: path for name in _FLAGS if (path := flags.pop(name)) is not None}
+            for name in (name for name, path in named.items() if not path.strip(",")):
+                raise click.UsageError(f"--{name} is empty; name a file")
+            if named and flags.get("paths"):
+                raise click.UsageError("give either PATH, which is stored, or flags such as --profile_path")
+            if named:
+                flags["store"] = _passing_store(**named)
             command(**flags)
 
         options = (
@@ -50,22 +46,23 @@ def file_flags(*, hidden: bool = False) -> Callable[[Callable[..., None]], Calla
 
 
 def _passing_store(
-    profile: str | None, graph: str | None, run_metas: Sequence[str], op_log: str | None
+    profile_path: str = "", graph_path: str = "", run_meta_path: str = "", op_log_path: str = ""
 ) -> Store:
     """A store that is removed when the command ends."""
     from tempfile import TemporaryDirectory
 
     from ..discovery.named import gather_parts
 
-    first_part = graph or next(iter(run_metas), op_log)
-    if profile and first_part:
+    run_metas = [path for path in run_meta_path.split(",") if path]
+    first_part = graph_path or next(iter(run_metas), op_log_path)
+    if profile_path and first_part:
         raise click.UsageError(
             "--profile_path names a whole run, so it does not go with --graph_path, --run_meta_path "
             "or --op_log_path"
         )
     folder = click.get_current_context().with_resource(TemporaryDirectory(prefix="tfprof-etl-"))
-    source = profile or os.path.join(folder, "parts", os.path.basename(first_part or "") or "run")
-    links = {} if profile else gather_parts(source, graph, run_metas, op_log)
+    source = profile_path or os.path.join(folder, "parts", os.path.basename(first_part) or "run")
+    links = {} if profile_path else gather_parts(source, graph_path, run_metas, op_log_path)
     store = Store(os.path.join(folder, "store"))
     for error in store.ingest(source).refused:
         raise ProfileError(links.get(error.path, error.path), error.cause)

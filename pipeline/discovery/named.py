@@ -13,9 +13,7 @@ from .files import Kind
 from .walk import absolute, find_file
 
 
-def gather_parts(
-    folder: str, graph: str | None, run_metas: Sequence[str], op_log: str | None
-) -> dict[str, str]:
+def gather_parts(folder: str, graph: str, run_metas: Sequence[str], op_log: str) -> dict[str, str]:
     """Links the files into `folder`, and returns the path that each link stands for.
 
     The links' names make the traces steps 0, 1, 2 and so on, which is how tfprof numbers them.

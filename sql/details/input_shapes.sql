@@ -30,7 +30,8 @@ inputs AS (
         producers.output_shapes[coalesce(edges.output_index, 0) + 1] AS shape
     FROM edges
     INNER JOIN members ON edges.graph_id = members.graph_id AND edges.node_id = members.node_id
-    INNER JOIN nodes AS producers ON edges.graph_id = producers.graph_id AND edges.input_id = producers.node_id
+    INNER JOIN nodes AS producers
+        ON edges.graph_id = producers.graph_id AND edges.input_id = producers.node_id
     WHERE coalesce(len(members.input_shapes), 0) = 0
 ),
 
@@ -66,7 +67,9 @@ by_row AS (
     SELECT
         report_id,
         place,
-        list(struct_pack(shapes, occurrence, run_count, exec_micros) ORDER BY run_count DESC, shapes ASC) AS every,
+        list(
+            struct_pack(shapes, occurrence, run_count, exec_micros) ORDER BY run_count DESC, shapes ASC
+        ) AS every,
         list(shapes ORDER BY run_count DESC, shapes ASC) FILTER (WHERE shapes != '') AS spellings
     FROM grouped
     GROUP BY report_id, place

@@ -21,7 +21,8 @@ described AS (
         nodes.shape,
         -- A node that ran on several devices has them among its types.
         if(nodes.device IS NULL, list_intersect(nodes.types, known.devices), [nodes.device]) AS devices,
-        nodes.types || if(nodes.name IN (SELECT unnest($saved::VARCHAR[])), ['_checkpoint_variables'], []) AS types
+        nodes.types
+        || if(nodes.name IN (SELECT unnest($saved::VARCHAR[])), ['_checkpoint_variables'], []) AS types
     FROM row_members AS m
     INNER JOIN nodes ON m.graph_id = nodes.graph_id AND m.node_id = nodes.node_id
     CROSS JOIN known
