@@ -69,7 +69,7 @@ def details(finding: Finding, series: str) -> list[str]:
         first += f"; as measured {' → '.join(raw)}"
     lines = [first]
     if finding.kind == "suspect":
-        lines.append("probably the machine; it becomes a regression if it lasts three runs")
+        lines.append("probably a bad night for the machine; it becomes a regression if it lasts")
     if finding.note is not None:
         lines.append(f"accepted: {finding.note}")
     where = [f"made at {finding.code}"] if finding.code and finding.view != "code" else []

@@ -21,7 +21,7 @@ SELECT
 FROM shifts
 WHERE
     tested AND matters AND NOT undone
-    AND (direction > 0 OR (runs <= $recent::INTEGER AND (lasting OR NOT measured)));
+    AND (direction > 0 OR (runs <= $recent::INTEGER AND confirmed));
 
 -- Each unit's figure on the two sides of each shift.
 CREATE OR REPLACE TEMP TABLE unit_changes AS
@@ -116,8 +116,8 @@ SELECT
     coalesce(now.other, 0) - coalesce(was.other, 0) AS other_delta,
     if(was IS NULL OR now IS NULL, coalesce(now.figure, 0) - coalesce(was.figure, 0), 0) AS turnover,
     CASE
-        WHEN was IS NULL THEN 'new ops'
-        WHEN now IS NULL THEN 'removed ops'
+        WHEN was IS NULL OR (was.calls = 0 AND now.calls > 0) THEN 'new ops'
+        WHEN now IS NULL OR (now.calls = 0 AND was.calls > 0) THEN 'removed ops'
         WHEN was.unknown != now.unknown THEN 'not recorded'
         WHEN was.devices != now.devices THEN 'another device'
         WHEN now.calls > 1.02 * was.calls THEN 'more calls'

@@ -1,10 +1,11 @@
 -- Small functions of the comparison: names that last from run to run, and statistics on lists.
 
 -- A name without the numbers that TensorFlow, XLA and tf.data hand out afresh in every process:
--- `__inference_train_step_207`, `while_body_31`, `fusion.3`, `Repeat[23]`, `cluster_2`, `Relu/_14`.
+-- `__inference_train_step_207`, `while_body_31`, `fusion.3`, `Repeat[23]`, `cluster_2`, `Relu/_14`,
+-- `conv-1-0-TransposeNCHWToNHWC-LayoutOptimizer`.
 CREATE OR REPLACE TEMP MACRO stable_name(name) AS
 regexp_replace(regexp_replace(regexp_replace(regexp_replace(
-    name,
+    regexp_replace(name, '(?:-[0-9]+)+(-[A-Za-z]+-LayoutOptimizer)', '\1', 'g'),
     '(__(?:inference|forward|backward)_[^/]*?|_(?:body|cond|true|false)|\bcluster|_cf_)(?:_[0-9]+)+(/|$|_)',
     '\1\2', 'g'
 ), '\[[0-9]+\](::|$)', '\1', 'g'), '/_[0-9]+(/|$)', '\1', 'g'), '(\.[0-9]+|\.clone|\.remat[0-9]*)+$', '');
@@ -35,6 +36,14 @@ list_transform(list_zip(items[:-2], items[2:]), LAMBDA pair: abs(pair[2] - pair[
 -- The standard deviation that such moves imply, with none counted as more than `most`.
 CREATE OR REPLACE TEMP MACRO capped_deviation(sizes, most) AS
 sqrt(list_avg(list_transform(sizes, LAMBDA size: pow(least(size, coalesce(most, 0)), 2))) / 2);
+
+-- A standard deviation from the lower quartile of the distances between any two items (Rousseeuw and Croux's
+-- Qn). It sees a slow wander, and stays small even where the items lie at two levels.
+CREATE OR REPLACE TEMP MACRO pairwise_deviation(items) AS
+2.22 * list_aggregate(
+    flatten(list_transform(items, LAMBDA one, place: list_transform(items[place + 1:], LAMBDA other: abs(one - other)))),
+    'quantile_disc', 0.25
+);
 
 -- The chance that Student's t lies further from 0 than `t`: Wallace's map to a normal deviate, then
 -- Börjesson and Sundberg's bound on the normal tail.

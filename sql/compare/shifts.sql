@@ -11,7 +11,8 @@
 --   before, after               the levels; `after` is today's, if some of the change has gone again
 --   noise                       the standard deviation of one run's logarithm
 --   runs                        how many runs ago it began, the judged one included
---   lasting                     whether enough runs have shown it to rule out a bad night
+--   showings                    how many of those runs are nearer the new level than the old
+--   confirmed                   whether that rules out a bad night, which can slow a whole run or its steps
 --   undone                      whether the track has been back at the old level since
 --   matters                     whether it is a large enough share of the whole run
 CREATE OR REPLACE TEMP MACRO level_of(items, ticks) AS list_median(list_select(items, ticks));
@@ -25,6 +26,9 @@ WITH stretches AS (
         s.*,
         lag(s.first_tick) OVER (PARTITION BY s.track_id ORDER BY s.first_tick) AS previous_tick,
         s.last_tick = len(t.logs) AS is_last,
+        level_of(t.figures, range(s.first_tick, s.last_tick + 1)) AS own_level,
+        level_of(t.figures, range(greatest(s.first_tick - 5, 1), s.first_tick)) AS recent_level,
+        lag(own_level) OVER (PARTITION BY s.track_id ORDER BY s.first_tick) AS previous_level,
         level_of(t.figures, range(greatest(s.first_tick, s.last_tick - level_runs() + 1), s.last_tick + 1))
             AS end_level,
         if(is_last OR s.last_tick - s.first_tick + 1 >= lasting_runs(), end_level, NULL) AS held_level
@@ -32,13 +36,17 @@ WITH stretches AS (
     INNER JOIN calm_tracks AS t ON s.track_id = t.track_id
 ),
 
--- A level that did not last is no standard, so the runs before it join in.
+-- A level that did not last is no standard: the runs before it join in, if they make the change smaller.
 cuts AS (
     SELECT
         track_id,
         first_tick AS tick,
         previous_tick,
-        greatest(1, if(first_tick - previous_tick >= lasting_runs(), previous_tick, first_tick - 5)) AS start_tick,
+        if(
+            first_tick - previous_tick >= lasting_runs()
+            OR abs(own_level - previous_level) < abs(own_level - recent_level),
+            previous_tick, greatest(first_tick - 5, 1)
+        ) AS start_tick,
         range(greatest(start_tick, first_tick - level_runs()), first_tick) AS before_ticks,
         range(first_tick, least(last_tick + 1, first_tick + level_runs())) AS after_ticks,
         min(held_level) OVER onward AS lowest_since,
@@ -74,6 +82,8 @@ measured AS (
         p.*,
         t.* EXCLUDE (track_id),
         c.min_change,
+        -- Machines wander, so the whole run's measured time must change twice as much.
+        if(t.measured, 2, 1) * c.min_change AS least_change,
         c.min_share,
         c.false_discovery_rate,
         len(p.before_ticks) AS runs_before,
@@ -93,7 +103,7 @@ measured AS (
     FROM proposed AS p
     INNER JOIN calm_tracks AS t ON p.track_id = t.track_id
     INNER JOIN comparisons AS c ON t.comparison_id = c.comparison_id AND p.pinned = c.pinned
-    WHERE p.pinned OR t.is_exact OR len(p.before_ticks) >= lasting_runs()
+    WHERE p.pinned OR t.is_exact OR p.tick > if(t.measured, c.min_runs, lasting_runs())
 ),
 
 tested AS (
@@ -108,11 +118,13 @@ tested AS (
             if(is_time, sqrt(
                 (coalesce(squares_of(calm, steady_ticks), 0) + squares_of(calm, after_ticks))
                 / greatest(len(steady_ticks) + runs_after - 2, 1)
-            ), 0)
+            ), 0),
+            if(is_time AND tick > 8, pairwise_deviation(logs[greatest(tick - 30, 1):tick - 1]), 0)
         )) AS noise,
-        -- Runs are not quite independent, and no place feels a change of machine exactly as the typical op does.
+        -- Runs are not independent, least of all in their machine's speed. Nor does any place feel a change
+        -- of that speed exactly as the typical op does.
         sqrt(
-            pow(noise, 2) * (1 / runs_before + 1 / runs_after + 0.1)
+            pow(noise, 2) * (1 / runs_before + 1 / runs_after + if(measured, 0.4, 0.1))
             + pow(0.15 * (level_of(slownesses, after_ticks) - level_of(slownesses, before_ticks)), 2)
         ) AS standard_error,
         -- Each further run was another chance to find it.
@@ -148,7 +160,7 @@ judged AS (
             PARTITION BY comparison_id, measured, is_time, positions[tick] ORDER BY p_value DESC
         ) AS q_value,
         direction * ln((coalesce(if(direction > 0, lowest_since, highest_since), first_after) + pedestal)
-        / (before + pedestal)) < greatest(ln(1 + min_change) / 2, least(abs(shift) / 2, 2 * noise)) AS undone,
+        / (before + pedestal)) < greatest(ln(1 + min_change) / 2, least(abs(shift) / 3, 2 * noise)) AS undone,
         if(
             NOT undone AND direction * ln((first_after + pedestal) / (level_now + pedestal)) > 3 * noise,
             level_now, first_after
@@ -184,11 +196,17 @@ SELECT
     p_value,
     len(logs) - tick + 1 AS runs,
     len(list_filter(
-        logs[tick:], LAMBDA y: direction * (y - ln(before + pedestal)) > abs(shift) / 2
-    )) >= lasting_runs() AS lasting,
+        logs[tick:],
+        LAMBDA y: direction * (y - ln(before + pedestal)) > greatest(abs(shift) / 2, ln(1 + least_change))
+    )) AS showings,
+    CASE
+        WHEN measured THEN showings >= lasting_runs()
+        WHEN metric = 'step_micros' THEN showings > 1 OR abs(shift) > ln(1.25)
+        ELSE TRUE
+    END AS confirmed,
     undone,
-    abs(first_after - before) >= min_share * whole AS matters
+    abs(first_after - before) >= greatest(if(measured, least_change, 0), min_share) * whole AS matters
 FROM judged
 WHERE
     q_value <= false_discovery_rate AND moved AND direction != 0
-    AND greatest(before, first_after) >= least(before, first_after) * (1 + min_change);
+    AND greatest(before, first_after) >= least(before, first_after) * (1 + least_change);

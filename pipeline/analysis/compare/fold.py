@@ -52,7 +52,7 @@ def _is_illusion(row: Row) -> bool:
 
 def _stage(row: Row) -> tuple[bool, bool, int]:
     metric = row["metric"]
-    return row["measured"], metric == "step_micros", 0 if metric in _OP_TIMES else list(METRICS).index(metric)
+    return metric == "step_micros", row["measured"], 0 if metric in _OP_TIMES else list(METRICS).index(metric)
 
 
 def _tightest(waiting: Sequence[Row]) -> Row:
@@ -76,7 +76,7 @@ def _explained(row: Row, head: Row) -> float:
     if head["shift_id"] not in row["others"]:
         return 0
     if row["measured"] or row["metric"] == "step_micros":
-        if head["measured"]:
+        if head["measured"] and row["measured"]:
             return 1
         if head["metric"].endswith("micros"):
             return size(head) / size(row)

@@ -118,7 +118,7 @@ def _kind(group: Group) -> Kind:
         return "improvement"
     if _note(group) is not None:
         return "accepted"
-    return "suspect" if group.head["measured"] and not group.head["lasting"] else "regression"
+    return "regression" if group.head["confirmed"] else "suspect"
 
 
 def _cause(head: Row) -> str:
