@@ -24,7 +24,7 @@ config_flag = click.option(
 @click.option("--baseline", multiple=True, metavar="GLOB", help="Judge against these runs, not the history.")
 @label_flag
 @config_flag
-@format_flag(FORMATS)
+@format_flag([*FORMATS, "html"])
 @output_flag
 @store_flag
 def compare(
@@ -40,8 +40,13 @@ def compare(
       tfprof-etl compare
       tfprof-etl compare --series resnet50 --baseline 'resnet50/2026-11-*' --format markdown
     """
-    comparisons = store.compare(take_selection(flags), baseline=baseline, config=config)
-    emit(render_comparisons(comparisons, format, screen_width(output)), output)
+    if format == "html":
+        from .pages import write_comparisons
+
+        comparisons = write_comparisons(store, output, take_selection(flags), baseline, config)
+    else:
+        comparisons = store.compare(take_selection(flags), baseline=baseline, config=config)
+        emit(render_comparisons(comparisons, format, screen_width(output)), output)
     if format == "json":
         for note in dict.fromkeys(f"{c.series}: {note}" for c in comparisons for note in c.notes):
             say(note, "note")

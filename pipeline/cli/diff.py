@@ -32,7 +32,7 @@ _TABLE_ROWS = 20
     "--top", type=click.IntRange(0), metavar="N",
     help=f"Keep the N largest changes; 0 keeps all rows. [default: {_TABLE_ROWS} in a table or Markdown, else 0]",
 )  # fmt: skip
-@format_flag(FORMATS)
+@format_flag([*FORMATS, "html"])
 @output_flag
 @store_flag
 def diff(
@@ -56,5 +56,10 @@ def diff(
       tfprof-etl diff '*night18*' '*night19*' --metric requested_bytes
     """
     flags["top"] = (_TABLE_ROWS if top is None and format in ("table", "markdown") else top) or None
+    if format == "html":
+        from .pages import write_diff
+
+        write_diff(store, output, before, after, view, metric, take_options(flags))
+        return
     result = store.diff(before, after, view, metric=metric, options=take_options(flags))
     emit(render_diff(result, format, screen_width(output)), output)

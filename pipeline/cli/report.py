@@ -17,7 +17,7 @@ from .presets import expand_preset, preset_flag
 from .spellings import Destination, parse_destination
 from .view_flags import take_options, view_flags
 
-FORMATS = (*data.FORMATS, "tfprof")
+FORMATS = (*data.FORMATS, "tfprof", "html")
 _TABLE_ROWS = 20
 
 
@@ -81,13 +81,23 @@ def show(
 
         ingested = ingest_and_tell(store, paths)
         names, refused = [run.name for run in ingested.runs], bool(ingested.refused)
+    if format == "html" and not paths:
+        from .pages import tell_if_empty
+
+        tell_if_empty(store, output.path)
     if names or not paths:
         with store._database() as db:
             if exports:
                 from ..export import export
 
-                for path in export(db, output.kind, str(output.path), view, selection, options, names):
+                job = (output.kind, str(output.path), view, selection, options, names)
+                for path in export(db, *job, tell=lambda note: say(note, "note")):
                     say(f"Wrote {path}")
+            elif format == "html" and output.kind != "none":
+                from ..analysis.pages.run import run_figures
+                from ..render.html.run import render_runs
+
+                emit(render_runs(run_figures(db, view, selection, options, names)), output.path)
             else:
                 reports = make_reports(db, view, selection, options, names, for_text=format == "tfprof")
                 if output.kind != "none":

@@ -1,8 +1,8 @@
 -- One row for each device of each report: how much of the steps' wall time it ran anything.
 --
--- It builds on sql/advice/shared/, and so agrees with the advice: a warm-up step is left out, calls that overlap
--- count once, and kernels of no known op count in proportion. The host time of an op that is placed on an
--- accelerator counts for the device "host".
+-- It builds on sql/advice/shared/, and so agrees with the advice: a warm-up step is left out, calls that
+-- overlap count once, and kernels of no known op count in proportion. The host time of an op that is placed
+-- on an accelerator counts for the device "host".
 --
 -- Parameters
 --   $device          a regex for the devices to list, or NULL

@@ -1,4 +1,4 @@
--- One row for each of memory_peaks, the fullest first: memory in use over the step of its peak, and who held it.
+-- One row for each of memory_peaks, the fullest first: the level over the step of its peak, and who held it.
 --
 -- Parameters
 --   $slices        the step is cut into so many slices, each of which keeps its highest and its last level

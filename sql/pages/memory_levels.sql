@@ -70,12 +70,19 @@ best AS (
 )
 
 SELECT
-    *,
+    run_id,
+    host,
+    device,
+    allocator,
+    source,
+    step,
+    time_ns,
+    bytes,
     dense_rank() OVER (ORDER BY run_id, host, device, allocator) AS pool
 FROM best;
 
 CREATE OR REPLACE TEMP TABLE memory_peaks AS
-SELECT *
+SELECT *  -- noqa: AM04
 FROM memory_levels
 WHERE bytes > 0
 QUALIFY row_number() OVER (PARTITION BY pool ORDER BY step IS NULL, bytes DESC, step DESC, time_ns ASC) = 1;

@@ -16,7 +16,7 @@ SELECT
     r.series,
     r.name,
     r.time,
-    r.labels,
+    r.labels['commit'] AS commit,
     step_facts.step_micros,
     step_facts.peak_bytes_in_use
 FROM chosen_runs AS r

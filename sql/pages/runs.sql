@@ -17,7 +17,6 @@ SELECT
     name,
     time,
     labels,
-    format,
     device_models,
     node_count,
     pruned,
@@ -26,6 +25,14 @@ SELECT
 FROM chosen_runs
 QUALIFY row_number() OVER (PARTITION BY report_id ORDER BY ordinal DESC) = 1;
 
-SELECT * EXCLUDE (run_id, graph_id)
+SELECT
+    report_id,
+    name,
+    time,
+    labels,
+    device_models,
+    node_count,
+    pruned,
+    has_stacks
 FROM page_runs
 ORDER BY report_id;

@@ -40,7 +40,7 @@ def run_figures(
     newest = db.rows("pages/runs")
     has_code = any(run["has_stacks"] for run in newest)
     reports = {
-        each: make_reports(db, each, selection, options if each == view else _for_any_view(options), names)
+        each: make_reports(db, each, selection, options if each == view else for_any_view(options), names)
         for each in dict.fromkeys([view, "op", "scope", "code"])
         if each != "code" or has_code
     }
@@ -71,7 +71,7 @@ def grouped(rows: Iterable[Row], column: str) -> dict[Any, list[Row]]:
     return groups
 
 
-def _for_any_view(options: Options) -> Options:
+def for_any_view(options: Options) -> Options:
     """Without the options that speak of one view's names or rows."""
     return replace(
         options,

@@ -47,6 +47,11 @@ def _clean(value: object) -> object:
     return value
 
 
+def _breakable(name: str) -> Markup:
+    """A long name breaks after a slash rather than within a word."""
+    return Markup("/<wbr>").join(plain(name).split("/"))
+
+
 def _as_text(value: object) -> object:
     return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
@@ -63,5 +68,5 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals.update(words=words, units=units, slug=slug)
-    environment.filters.update(json=script_json)
+    environment.filters.update(json=script_json, breakable=_breakable)
     return environment

@@ -9,7 +9,7 @@ from ... import schema
 from . import words
 
 if TYPE_CHECKING:
-    from ...analysis.diff import Diff
+    from ...analysis.pages.changes import Changes
     from ...analysis.report import Report
     from ...analysis.result import Row
 
@@ -29,6 +29,28 @@ def report_flame(reports: Sequence[Report]) -> Chart | None:
     return {"views": views, "metric": reports[0].lead_figure, "titles": words.METRICS} if views else None
 
 
+def change_flame(changes: Changes) -> Chart | None:
+    """Each metric's rows come in an order of their own, and are brought into that of the first."""
+    views = []
+    for view, by_metric in changes.trees.items():
+        trees = {
+            metric: _by_path(rows)
+            for metric, rows in by_metric.items()
+            if rows[0]["before"] or rows[0]["after"]
+        }
+        if "accelerator_exec_micros" not in trees and changes.diff.metric != "cpu_exec_micros":
+            trees.pop("cpu_exec_micros", None)
+        first = next(iter(trees.values()), {})
+        metrics = {
+            metric: _columns([tree[path] for path in first], total="after", before="before")
+            for metric, tree in trees.items()
+        }
+        if len(first) > 1:
+            views.append(_view(view, list(first.values()), metrics))
+    chart = {"views": views, "metric": changes.diff.metric, "titles": words.METRICS, "differential": True}
+    return chart if views else None
+
+
 def shown_metrics(report: Report) -> list[str]:
     """The figures that are not zero throughout. Without an accelerator, host time is just time."""
     root = report.rows[0]
@@ -36,7 +58,11 @@ def shown_metrics(report: Report) -> list[str]:
         metric
         for metric in schema.FIGURES
         if root[f"total_{metric}"]
-        and (metric != "cpu_exec_micros" or root["total_accelerator_exec_micros"] or metric == report.lead_figure)
+        and (
+            metric != "cpu_exec_micros"
+            or root["total_accelerator_exec_micros"]
+            or metric == report.lead_figure
+        )
     ]
 
 
@@ -52,7 +78,23 @@ def _view(view: str, rows: Sequence[Row], metrics: Mapping[str, Chart]) -> Chart
         path.append(row["name"])
     depths = [row["depth"] for row in rows]
     title = words.VIEWS[view]
-    return {"view": view, "title": title, "depth": depths, "label": labels, "joined": joined, "metrics": metrics}
+    return {
+        "view": view,
+        "title": title,
+        "depth": depths,
+        "label": labels,
+        "joined": joined,
+        "metrics": metrics,
+    }
+
+
+def _by_path(rows: Sequence[Row]) -> dict[tuple[object, ...], Row]:
+    path: list[object] = []
+    found = {}
+    for row in rows:
+        path[row["depth"] :] = [(row["name"], row["only"])]
+        found[tuple(path)] = row
+    return found
 
 
 def _columns(rows: Sequence[Row], **keys: str) -> Chart:

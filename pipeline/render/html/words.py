@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from .. import units
+
+if TYPE_CHECKING:
+    from ...analysis.compare.results import Echo, Finding
 
 METRICS = {
     "exec_micros": "Time",
@@ -22,7 +27,7 @@ METRICS = {
     "occurrence": "Nodes",
 }
 VIEWS = {"op": "Op types", "scope": "Scopes", "code": "Code", "graph": "Graph"}
-PLACES = {"op": "Op type", "scope": "Scope", "code": "Code line", "graph": "Node", "run": "Run"}
+PLACES = {"op": "Op type", "scope": "Scope", "code": "Code line", "graph": "Node"}
 # Each has a sign of its own, so that colour is never the only clue.
 VERDICTS = {
     "regression": "▲ Regression",
@@ -32,6 +37,29 @@ VERDICTS = {
     "accepted": "✓ Accepted",
     "ok": "✓ Steady",
 }
+# What stands in place of findings.
+QUIET_VERDICTS = {
+    "regression": "Something got worse",
+    "suspect": "Everything was slower at once, which may be the machine",
+    "insufficient": "Times are judged once there are more runs",
+    "improvement": "Something got better",
+    "ok": "Nothing changed beyond its noise",
+}
+
+
+def headline(verdicts: Sequence[str], noun: str) -> str:
+    """The worst news about some series or runs."""
+    every = units.counted(len(verdicts), noun)
+    for verdict, one, several in (
+        ("regression", "has a regression", "have regressions"),
+        ("suspect", "is suspect", "are suspect"),
+    ):
+        if count := verdicts.count(verdict):
+            some = f"{count} of {every}" if len(verdicts) > 1 else every
+            return f"{some} {one if count == 1 else several}"
+    if set(verdicts) == {"insufficient"}:
+        return "Too few runs to judge yet"
+    return f"No regression in {every}"
 
 
 def day(moment: datetime) -> str:
@@ -42,8 +70,12 @@ def date(moment: datetime) -> str:
     return f"{day(moment)} {moment.year}"
 
 
+def clock(moment: datetime) -> str:
+    return f"{moment:%H:%M}"
+
+
 def moment(moment: datetime) -> str:
-    return f"{date(moment)}, {moment:%H:%M} UTC"
+    return f"{date(moment)}, {clock(moment)} UTC"
 
 
 def commit(label: str) -> str:
@@ -75,3 +107,18 @@ def tone(delta: float | None) -> str:
 
 def short_run(run: str, series: str) -> str:
     return run.removeprefix(f"{series}/")
+
+
+def trend(finding: Finding | Echo) -> str:
+    """What happened to the finding's place: `time up 31%`."""
+    metric = METRICS[finding.metric].lower()
+    if finding.change is None or finding.change == -1:
+        return f"{metric} {'is new' if finding.change is None else 'is gone'}"
+    return f"{metric} {'up' if finding.change > 0 else 'down'} {change(finding.change)[1:]}"
+
+
+def machine(speed: float | None) -> str:
+    """`speed` is as `Comparison.machine`."""
+    if speed is None or abs(speed - 1) < 0.05:
+        return ""
+    return f"The typical op took {abs(speed - 1):.0%} {'more' if speed > 1 else 'less'} time than usual."

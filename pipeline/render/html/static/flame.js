@@ -38,7 +38,7 @@ class Flame {
     this.area.onkeydown = (event) => this.#key(event);
 
     const controls = [views[1] && this.views, this.metrics, differential ? this.sides : null, this.search];
-    const keys = "Click a frame to zoom. Keys: arrows move, Enter zooms in, Esc zooms out, / searches.";
+    const keys = "Keys: arrows move, Enter zooms in, Esc zooms out, / searches.";
     this.host.append(
       el("div", { className: "toolbar" }, ...controls, this.found),
       this.crumbs,
@@ -85,7 +85,7 @@ class Flame {
     const element = el("div", { className: classes.join(" "), frame });
     Object.assign(element.style, { left: `${x * 100}%`, width: `${width * 100}%`, top: `${level * ROW}px` });
     if (width * pixels > 30) element.append(el("span", {}, node.label));
-    if (width * pixels > 90 && !node.isGroup) {
+    if (width * pixels > Math.min(150, 66 + 6.5 * node.label.length) && !node.isGroup) {
       element.append(el("small", {}, this.paint.note(node.row, this.figures, this.metric)));
     }
     return (frame.element = element);
@@ -108,6 +108,7 @@ class Flame {
     const crumbs = path.length > 7 ? [path[0], null, ...path.slice(-5)] : path;
     this.crumbs.replaceChildren(...crumbs.map((node) => (node ? crumb(node) : el("span", {}, "…"))));
     this.crumbs.lastChild.ariaCurrent = "true";
+    if (!this.top.parent) this.crumbs.replaceChildren(el("span", { className: "quiet" }, "Choose a frame to zoom in."));
   }
 
   #zoom(node, select = node) {

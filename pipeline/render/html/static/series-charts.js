@@ -10,13 +10,13 @@ function trendChart(host, { runs, metric, title, value, raw, level, low, high, c
   const figure = (amount) => units.figure(metric, amount);
   const band = { x1: (i) => i - 0.5, x2: (i) => i + 0.5 };
   const along = (values) => ({ x: (i) => i, y: (i) => values[i] });
-  const ceiling = 1.04 * d3.max([...value, ...(high ?? [])]) || 1;
+  const ceiling = 1.04 * d3.max([...value, ...high]) || 1;
   const dotted = (i) => i === places.length - 1 || places.length <= 60;
   const describe = (i) =>
     runTip(runs, i, [
       [title, figure(value[i])],
       raw && ["As measured", figure(raw[i])],
-      level && low[i] < high[i] && ["Noise band", `${figure(low[i])} to ${figure(high[i])}`],
+      low[i] < high[i] && ["Noise band", `${figure(low[i])} to ${figure(high[i])}`],
     ]);
 
   return (width) => {
@@ -28,11 +28,11 @@ function trendChart(host, { runs, metric, title, value, raw, level, low, high, c
       x: placeAxis(runs.day, width),
       y: valueAxis(metric, [0, ceiling]),
       marks: [
-        level && Plot.rect(places, {
+        Plot.rect(places, {
           ...band, y1: (i) => Math.max(0, low[i]), y2: (i) => high[i],
           fill: "var(--band)", shapeRendering: "crispEdges",
         }),
-        level && Plot.ruleY(places, { ...band, y: (i) => level[i], stroke: "var(--data)", strokeOpacity: 0.45 }),
+        Plot.ruleY(places, { ...band, y: (i) => level[i], stroke: "var(--data)", strokeOpacity: 0.45 }),
         Plot.ruleX(changes, { x: ({ at }) => at - 0.5, stroke: ({ tone }) => `var(--${tone})`, strokeDasharray: "4 3" }),
         Plot.line(places, { ...along(value), stroke: "var(--data)", strokeWidth: places.length > 100 ? 1 : 1.75 }),
         Plot.dot(places.filter(dotted), { ...along(value), r: 2.5, fill: "var(--data)" }),
@@ -48,20 +48,18 @@ function trendChart(host, { runs, metric, title, value, raw, level, low, high, c
   };
 }
 
-// The same in a table's cell. From `since` on, the line has the colour of the row's verdict.
+// A figure in a table's cell. The dashes stand where the row's first finding began.
 function sparkChart(host, { value, since }) {
   const places = d3.range(value.length);
   const along = { x: (i) => i, y: (i) => value[i] };
-  const tone = since == null ? "var(--data)" : "var(--tone)";
-  const marks = [
+  const margins = { marginTop: 4, marginRight: 4, marginBottom: 1, marginLeft: 1 };
+  const marks = () => [
     Plot.areaY(places, { ...along, fill: "var(--band)" }),
     Plot.line(places, { ...along, stroke: "var(--data)" }),
-    since != null && Plot.line(places.slice(Math.max(0, since - 1)), { ...along, stroke: tone, strokeWidth: 2.25 }),
-    Plot.dot(places.slice(-1), { ...along, r: 2.75, fill: tone }),
+    Plot.ruleX(since ? [since - 0.5] : [], { stroke: "var(--tone)", strokeDasharray: "3 2" }),
+    Plot.dot(places.slice(-1), { ...along, r: 2.5, fill: "var(--data)" }),
   ];
-  const margins = { marginTop: 4, marginRight: 4, marginBottom: 1, marginLeft: 1 };
-  return (width) =>
-    host.replaceChildren(plot({ width, height: 40, ...margins, axis: null, y: { zero: true }, marks: marks.filter(Boolean) }));
+  return (width) => host.replaceChildren(plot({ width, height: 40, ...margins, axis: null, marks: marks() }));
 }
 
 // Each op type's share of the time, stacked. A layer is {name, shade, shares}.
@@ -75,22 +73,22 @@ function sharesChart(host, { runs, layers }) {
   const describe = (i) => runTip(runs, i, layers.map((layer) => line(layer, i)).reverse());
 
   return (width) => {
-    const named = width > 560;
+    const named = width > 640;
     const svg = plot({
       width,
       height: 270,
       marginTop: 8,
-      marginRight: named ? 190 : 12,
-      x: placeAxis(runs.day, width - (named ? 180 : 0)),
+      marginRight: named ? 225 : 12,
+      x: placeAxis(runs.day, width - (named ? 215 : 0)),
       y: { domain: [0, 1], label: null, ticks: 4, tickSize: 0, tickFormat: "%" },
       marks: layers.flatMap(({ name, shade, shares }, n) => [
         Plot.areaY(edges, {
           x: (x) => x, y1: (x) => floors[n][at(x)], y2: (x) => floors[n][at(x)] + shares[at(x)],
-          className: shade, fill: "var(--fill)", stroke: "var(--card)", strokeWidth: 0.75,
+          className: shade, fill: "var(--fill)", fillOpacity: 0.85, stroke: "var(--card)", strokeWidth: 0.75,
         }),
         named && shares[last] > 0.045 ? Plot.text([name], {
           x: last + 0.5, y: floors[n][last] + shares[last] / 2, dx: 8, textAnchor: "start", fill: "var(--ink)",
-          text: () => `${d3.format(".0%")(shares[last])} ${name}`, lineWidth: 15, textOverflow: "ellipsis",
+          text: () => `${d3.format(".0%")(shares[last])} ${name}`, lineWidth: 19, textOverflow: "ellipsis",
         }) : null,
       ]),
     });

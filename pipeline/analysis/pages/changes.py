@@ -1,0 +1,81 @@
+"""The figures of a differential flame graph and its tables: the diffs of two runs in several views."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ...errors import QueryError
+from ...schema import FIGURES
+from ..compare.results import Comparison
+from ..database import Database
+from ..diff import Diff, make_diff
+from ..options import Options
+from ..result import Row
+from .run import for_any_view
+
+_TREES = ("scope", "code")
+_TABLE_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Changes:
+    diff: Diff  # in the view that was asked for, as `diff` gives it
+    tables: dict[str, list[Row]]  # by view: the rows that changed most in `diff.metric`, the root first
+    trees: dict[str, dict[str, list[Row]]]  # by view and metric: every row
+    same_machine: bool  # whether the earlier run's times are brought to the later run's machine speed
+
+
+def changes(
+    db: Database,
+    before: str,
+    after: str,
+    view: str,
+    metric: str | None,
+    options: Options,
+    *,
+    metrics: Collection[str] = FIGURES,
+    same_machine: bool = False,
+) -> Changes:
+    """The arguments are those of `make_diff`. The trees give those of `metrics` that both runs record."""
+    diff = make_diff(db, before, after, view, metric, options)
+    runs = {run["name"]: run for run in db.rows("pages/runs")}
+    has_code = all(run["has_stacks"] for run in runs.values())
+    shared = [row["metric"] for row in diff.totals if None not in (row["before"], row["after"])]
+    drawn = [name for name in FIGURES if name in shared and (name in metrics or name == diff.metric)]
+
+    def rows(view: str, metric: str, top: int | None = None) -> list[Row]:
+        return db.rows(
+            "compare/diff", after_id=runs[diff.after]["report_id"], view=view, metric=metric, top=top
+        )
+
+    tables: dict[str, list[Row]] = {}
+    trees = {}
+    for each in dict.fromkeys([view, "op", "scope", *(["code"] if has_code else [])]):
+        if each != view:
+            make_diff(db, diff.before, diff.after, each, diff.metric, for_any_view(options))
+        if same_machine:
+            db.run("pages/same_machine", before=diff.before, after=diff.after)
+        if each in (view, "op") or len(tables) < 2:
+            tables[each] = rows(each, diff.metric, options.top or _TABLE_ROWS)
+        if each in _TREES:
+            trees[each] = {name: rows(each, name) for name in drawn}
+    return Changes(diff, tables, trees, same_machine)
+
+
+def changes_since_last_good(db: Database, comparison: Comparison) -> Changes | None:
+    """From the last good run of the first finding to the judged run. `db` has just made `comparison`.
+
+    Disturbances only ever add time, so each node's least step stands for it. The machine's speed is taken
+    out, unless that finding is about the whole run, which that would hide.
+    """
+    if not comparison.findings:
+        return None
+    first = comparison.findings[0]
+    metric = first.metric if first.metric in FIGURES else None
+    metrics = {"exec_micros", *(finding.metric for finding in comparison.findings)}
+    runs, options = (first.last_good, comparison.run), Options(stat="min")
+    with suppress(QueryError):  # the two may share no figure, and the findings stand without them
+        return changes(db, *runs, "op", metric, options, metrics=metrics, same_machine=first.view != "run")
+    return None

@@ -1,0 +1,43 @@
+"""The page of two runs side by side."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from .document import render
+from .flames import change_flame
+from .links import Links
+
+if TYPE_CHECKING:
+    from ...analysis.pages.changes import Changes
+
+_MINOR = ("peak_bytes", "residual_bytes", "output_bytes")
+_UNSEEN = 0.0005  # a change that would be written as 0.0%
+
+
+def render_diff(changes: Changes) -> bytes:
+    diff = changes.diff
+    totals = {
+        row["metric"]: row
+        for row in diff.totals
+        if None not in (row["before"], row["after"]) and (row["before"] or row["after"])
+    }
+    minor = {*_MINOR, "exec_micros" if "accelerator_exec_micros" in totals else "cpu_exec_micros"}
+    shown = [row for metric, row in totals.items() if metric == diff.metric or metric not in minor]
+    same = [row for row in shown if row["change"] is not None and abs(row["change"]) < _UNSEEN]
+    changed = [row for row in shown if row not in same]
+    return render("diff", Links(), part=changes_part(changes), changed=changed, same=same)
+
+
+def changes_part(changes: Changes) -> dict[str, Any]:
+    """What templates/changes.html takes. A table begins with its largest change."""
+    tables = {
+        view: (sorted(rows[1:], key=lambda row: -abs(row["delta"])), rows[0]["left_out"])
+        for view, rows in changes.tables.items()
+    }
+    return {
+        "diff": changes.diff,
+        "flame": change_flame(changes),
+        "tables": tables,
+        "same_machine": changes.same_machine,
+    }

@@ -1,0 +1,94 @@
+"""Writes the dashboard into a folder that may hold other things.
+
+A file is the site's own if it has one of the site's names and begins with its mark. Only such files are
+replaced or removed, so no list of them has to outlive a crash.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...errors import Error
+from . import assets
+from .links import Links, run_path, series_path
+from .run import render_runs
+from .series import render_comparisons, render_empty, render_overview
+
+if TYPE_CHECKING:
+    from ...analysis.pages.site import SiteFigures
+
+_INDEX = "index.html"
+_FOLDERS = ("assets", "runs", "series")
+_OWN_NAME = re.compile(r"[a-z0-9-]+-[0-9a-f]{12}\.(html|css|js)")
+_PAGE_MARK = b'<meta name="generator" content="tfprof-etl site">'
+_ASSET_MARK = b"/* tfprof-etl site */\n"
+
+
+def write_site(location: str | os.PathLike[str], figures: SiteFigures | None) -> list[str]:
+    """Returns the pages, the overview first. `figures` is None for a store without runs.
+
+    The overview is written last and old files go after it, so that a reader meets no dead link meanwhile.
+    """
+    folder = Path(location)
+    written = []
+    try:
+        if (folder / _INDEX).exists() and not _is_own(folder / _INDEX):
+            raise Error(
+                f"{folder / _INDEX} was not written by `site`; move it away, or choose another folder"
+            )
+        if figures is None and _own_files(folder, ["series"]):
+            raise Error(f"the store holds no runs, so the site in {folder} is left as it is; check --store")
+        for name, data in _files(figures):
+            _replace(folder / name, data)
+            written.append(folder / name)
+        for path in set(_own_files(folder, _FOLDERS)) - set(written):
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        raise Error(
+            f"the site cannot be written to {folder} ({error.strerror}); choose another folder"
+        ) from None
+    return [str(path) for path in reversed(written) if path.suffix == ".html"]
+
+
+def _files(figures: SiteFigures | None) -> Iterator[tuple[str, bytes]]:
+    for asset in (assets.style(), *assets.scripts()):
+        yield asset.path, _ASSET_MARK + asset.text.encode()
+    if figures is None:
+        yield _INDEX, render_empty(Links(""))
+        return
+    below = Links("../", figures.run_names)
+    for run in figures.runs:
+        yield run_path(run.newest["name"]), render_runs([run], below)
+    for series in figures.series:
+        yield series_path(series.comparison.series), render_comparisons([series], below)
+    yield _INDEX, render_overview(figures.series, Links("", figures.run_names))
+
+
+def _own_files(folder: Path, folders: Sequence[str]) -> list[Path]:
+    paths = (path for name in folders for path in (folder / name).glob("*"))
+    return [path for path in paths if _OWN_NAME.fullmatch(path.name) and _is_own(path)]
+
+
+def _is_own(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(256)
+    return _PAGE_MARK in start or start.startswith(_ASSET_MARK)
+
+
+def _replace(path: Path, data: bytes) -> None:
+    """An unchanged file keeps its time, so that a sync skips it. A changed one appears whole."""
+    if path.is_file() and path.read_bytes() == data:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

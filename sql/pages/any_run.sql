@@ -1,0 +1,5 @@
+-- One row, with a run's name, if the store holds any run; else none.
+SELECT name
+FROM runs
+ORDER BY name
+LIMIT 1;

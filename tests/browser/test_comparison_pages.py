@@ -1,0 +1,76 @@
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+pytestmark = pytest.mark.browser
+
+
+def test_follow_a_finding_from_the_overview_to_its_frame_and_its_run(visit, pages, expect):
+    page = visit(pages / "site/index.html")
+    expect(page.locator(".overview tbody th a")).to_have_text(["net", "new", "calm"])
+    page.locator(".overview .changed a").first.click()
+    finding = page.locator(".finding:target")
+    expect(finding).to_be_in_viewport()
+    for words in ("MatMul", "since 8 Mar", "c07..c08", "slower calls"):
+        expect(finding).to_contain_text(words)
+
+    finding.get_by_role("link", name="Show in the flame graph").click()
+    expect(page.locator(".flame")).to_be_in_viewport()
+    expect(page.locator(".frame").first).to_contain_text("MatMul")
+    expect(page.locator(".frame").first).to_contain_class("more-3")
+
+    page.locator(".finding").first.get_by_role("link", name="2026-03-08").click()
+    expect(page.locator("h1")).to_have_text("net/2026-03-08")
+    page.get_by_role("link", name="All series").click()
+    expect(page.locator("h1")).to_have_text("1 of 3 series has a regression")
+
+
+def test_links_within_one_file_unfold_their_target(visit, pages, expect):
+    page = visit(pages / "compare.html")
+    page.locator(".overview").get_by_role("link", name="calm").click()
+    expect(page.locator(".fold:target .chart > svg").first).to_be_visible()
+    link = page.locator(".finding h3 a").first.get_attribute("href")
+    expect(visit((pages / "compare.html").as_uri() + link).locator(".finding:target")).to_be_in_viewport()
+
+
+def test_a_charts_runs_can_be_read_and_opened_by_keyboard(visit, pages, expect):
+    page = visit(pages / "site/index.html")
+    expect(page.locator(".finding .chart > svg")).to_contain_text("on 8 Mar")
+    page.locator(".finding .chart").focus()
+    page.keyboard.press("End")
+    for _ in range(2):
+        page.keyboard.press("ArrowLeft")
+    expect(page.locator(".tip")).to_contain_text("c08")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("net/2026-03-08")
+
+
+def test_a_diff_marks_and_sorts_its_changes(visit, pages, expect):
+    page = visit(pages / "diff.html")
+    expect(page.locator(".frame.more-3 span")).to_have_text(["dense", "MatMul"])
+    table = page.locator("[data-filter]").first
+    expect(table.locator("tbody th").first).to_have_text("MatMul")
+    table.get_by_role("button", name="Before").click()
+    expect(table.locator("tbody th").first).to_have_text("Conv2D")
+
+
+@pytest.mark.parametrize("width", [390, 1400])
+def test_every_page_draws_its_charts_and_fits(visit, pages, width):
+    for path in pages.rglob("*.html"):
+        page = visit(path, width)
+        for chart in page.locator("[data-chart]:visible").all():
+            chart.locator("svg, .frame").first.wait_for()
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+
+
+def test_a_site_works_from_a_web_server(visit, pages, expect):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=pages)) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            page = visit(f"http://127.0.0.1:{server.server_port}/site/")
+            page.get_by_role("link", name="calm").click()
+            expect(page.locator(".chart > svg").first).to_be_visible()
+        finally:
+            server.shutdown()

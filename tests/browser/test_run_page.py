@@ -1,0 +1,131 @@
+import re
+
+import pytest
+
+from tests.support.pages import SCRIPT
+from tests.support.profiles import node, profile, write
+from tfprof_etl.render import units
+
+pytestmark = pytest.mark.browser
+
+
+def frame(page, label):
+    return page.locator(".frame").filter(has=page.get_by_text(label, exact=True))
+
+
+def top(page):
+    return page.locator(".frame span").first
+
+
+def op_names(page):
+    return page.locator("[data-filter] tbody th")
+
+
+def test_zoom(visit, pages, expect):
+    page = visit(pages / "run.html")
+    frame(page, "dense").click()
+    expect(page.locator(".frame span")).to_have_text(["dense", "MatMul", "BiasAdd"])
+    expect(page.locator(".crumbs button")).to_have_text(["all", "net", "dense"])
+    share = frame(page, "MatMul").bounding_box()["width"] / page.locator(".frames").bounding_box()["width"]
+    assert share == pytest.approx(4000 / 4700, abs=0.01)
+    page.locator(".crumbs").get_by_role("button", name="all").click()
+    expect(top(page)).to_have_text("all")
+
+
+def test_search(visit, pages, expect):
+    page = visit(pages / "run.html")
+    page.get_by_label("Search names").fill("RELU")
+    expect(page.locator(".frame.match")).to_have_count(1)
+    expect(page.locator(".found")).to_contain_text("1 match, 3.6% of all")
+    page.keyboard.press("Enter")
+    expect(top(page)).to_have_text("Relu")
+    page.get_by_label("Search names").fill("(no such name")
+    expect(page.locator(".found")).to_have_text("No match")
+
+
+def test_the_keyboard_walks_and_zooms(visit, pages, expect):
+    page = visit(pages / "run.html")
+    page.get_by_label("Search names").focus()
+    for key in ("Tab", "ArrowDown", "ArrowDown", "ArrowRight"):
+        page.keyboard.press(key)
+    expect(page.locator(".tip strong")).to_have_text("net/conv")
+    page.keyboard.press("Enter")
+    expect(top(page)).to_have_text("conv")
+    page.keyboard.press("Escape")
+    expect(top(page)).to_have_text("net")
+    page.keyboard.press("/")
+    expect(page.get_by_label("Search names")).to_be_focused()
+
+
+def test_metric_and_view(visit, pages, expect):
+    page = visit(pages / "run.html")
+    page.get_by_label("Metric").select_option("requested_bytes")
+    expect(page.locator(".frame small").first).to_have_text("45.0 kB")
+    page.get_by_role("button", name="Code").click()
+    expect(frame(page, "train.py:1:main")).to_contain_text("45.0 kB")
+
+
+def test_the_op_table_sorts_and_filters(visit, pages, expect):
+    page = visit(pages / "run.html")
+    page.get_by_role("button", name="Requested memory").click()
+    expect(op_names(page).first).to_have_text("Odd")
+    page.keyboard.press("Enter")
+    expect(op_names(page).first).to_have_text("Conv2D")
+    expect(page.locator("[aria-sort=ascending]")).to_have_text("Requested memory")
+    page.get_by_label("Filter op types").fill("s")
+    expect(op_names(page)).to_have_text(["BiasAdd", "Softmax", "Sum", SCRIPT])
+
+
+def test_a_name_like_a_script_shows_as_text(visit, pages, expect):
+    page = visit(pages / "run.html")
+    page.get_by_label("Search names").fill("<!--")
+    page.keyboard.press("Enter")
+    page.locator(".frame").first.hover()
+    expect(page.locator(".tip strong")).to_have_text(SCRIPT)
+    expect(op_names(page).filter(has_text="hacked")).to_have_text(SCRIPT)
+    assert page.evaluate("window.hacked") is None
+
+
+def test_the_policy_runs_no_other_script(browser, pages, tmp_path):
+    tampered = (pages / "run.html").read_bytes().replace(b"<main", b"<script>window.hacked=1</script><main")
+    with browser.new_page() as page:
+        page.goto(write(tmp_path / "tampered.html", tampered).as_uri())
+        page.locator(".frame").first.wait_for()
+        assert page.evaluate("window.hacked") is None
+
+
+def test_frames_too_narrow_to_see_can_be_reached(visit, cli, tmp_path, expect):
+    write(tmp_path / "wide/profile_1", profile(*(node(f"n{at:04}", micros=[5]) for at in range(2000))))
+    cli("report", tmp_path / "wide", "--format", "html", "-o", tmp_path / "wide.html")
+    page = visit(tmp_path / "wide.html")
+    for _ in range(2):
+        page.locator(".frame.group").last.click()
+    page.locator(".frame").last.click()
+    expect(top(page)).to_have_text("n1999")
+
+
+def test_a_folded_report_is_drawn_when_it_is_opened(visit, pages, expect):
+    page = visit(pages / "runs.html")
+    last = page.locator(".fold").last
+    expect(last.locator(".frame")).to_have_count(0)
+    last.locator("summary").first.click()
+    expect(last.locator(".frame").first).to_contain_text("all")
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(visit, pages, expect):
+    page = visit(pages / "run.html", color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", re.compile(r"rgb\(\d\d, "))
+    page.get_by_role("button", name="Light").click()
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", re.compile(r"rgb\(2\d\d, "))
+
+
+def test_charts_write_numbers_as_the_command_line_does(visit, pages):
+    cases = [
+        [metric, value]
+        for metric in ("exec_micros", "peak_bytes", "run_count")
+        for value in (0, 0.002, 1, 9.996, 12.34, 999.6, 4321, 98_765.4, 3e15)
+    ]
+    page = visit(pages / "run.html")
+    drawn = page.evaluate("cases => cases.map(([metric, value]) => units.figure(metric, value))", cases)
+    assert drawn == [units.figure(*case) for case in cases]

@@ -1,0 +1,98 @@
+import hashlib
+import json
+import re
+from base64 import b64encode
+from pathlib import Path
+
+import pytest
+
+from tests.support.pages import Page, write_nights
+from tests.support.profiles import node, profile, write
+from tfprof_etl.render import html
+
+
+@pytest.fixture
+def page(cli):
+    def page(*words):
+        result = cli("report", "--format", "html", *words)
+        assert result.exit_code == 0, result.output
+        return Page(result.stdout_bytes)
+
+    return page
+
+
+@pytest.fixture
+def nights(store, tmp_path):
+    store.ingest(write_nights(tmp_path / "net", nights=3))
+
+
+def tree(page, view):
+    (flame,) = page.charts["flame"]
+    return next(tree for tree in flame["views"] if tree["view"] == view)
+
+
+@pytest.mark.parametrize("flags", [(), ("--last", 2, "--stat", "max"), ("--step", 1, "--min-micros", "1ms")])
+def test_the_flame_graph_has_the_numbers_of_the_command_line(nights, page, cli, flags):
+    drawn = page(*flags)
+    for view in ("scope", "code"):
+        (report,) = json.loads(cli("report", "--view", view, "--format", "json", *flags).stdout)["reports"]
+        rows, columns = report["rows"], tree(drawn, view)
+        assert columns["depth"] == [row["depth"] for row in rows]
+        assert columns["label"][1:] == [row["name"].rpartition("/")[2] for row in rows[1:]]
+        assert columns["metrics"]["exec_micros"] == {
+            "total": [row["total_exec_micros"] for row in rows],
+            "own": [row["exec_micros"] for row in rows],
+        }
+
+
+def test_filters_on_names_apply_to_the_chosen_view_alone(nights, page):
+    drawn = page("--view", "scope", "--start-name-regexes", "net/conv")
+    assert tree(drawn, "scope")["label"] == ["all", "net/conv", "Conv2D", "Relu"]
+    assert "ApplyAdam" in drawn.text
+    assert "No op type passes the filters" in page("--show-name-regexes", "none").text
+    assert "Nothing to draw" in page("--min-micros", "1s").text
+
+
+def test_one_file_holds_several_series_and_all_that_it_needs(nights, store, page, tmp_path):
+    store.ingest(write_nights(tmp_path / "other", nights=1))
+    drawn = page()
+    assert len(drawn.charts["flame"]) == 2
+    assert drawn.values("src") == []
+    assert all(link.startswith(("#", "data:")) for link in drawn.values("href"))
+    (policy,) = (text for text in drawn.values("content") if "default-src 'none'" in text)
+    digests = [b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in drawn.scripts]
+    assert re.findall("sha256-([^']*)", policy.partition("script-src")[2]) == digests
+    assert "unsafe" not in policy
+
+
+def test_what_a_run_lacks_is_said(page, tmp_path):
+    write(tmp_path / "bare/profile_0", profile(node("a/w", "VariableV2", shape=[2, 3])))
+    drawn = page(tmp_path / "bare", "--view", "code")
+    for words in ("no code view", "No step was timed", "No call was timed", "Neither allocations"):
+        assert words in drawn.text
+    assert list(tree(drawn, "scope")["metrics"]) == ["parameters"]
+
+
+def test_a_pruned_run_keeps_its_views_and_says_what_is_gone(nights, page, cli):
+    assert cli("prune", "--run", "net/2026-03-01").exit_code == 0
+    drawn = page("--run", "net/2026-03-01")
+    assert drawn.text.count("This run was pruned") == 2
+    assert set(drawn.charts) == {"flame", "steps"}
+
+
+@pytest.mark.parametrize("command", [["report"], ["compare"], ["diff", "a", "b"]])
+def test_an_empty_store_gives_a_page_that_says_so_and_an_error(cli, tmp_path, command):
+    result = cli(*command, "--format", "html", "-o", tmp_path / "page.html")
+    assert result.exit_code == 1
+    assert "tfprof-etl ingest" in result.stderr
+    assert "No runs yet" in Page((tmp_path / "page.html").read_bytes()).text
+
+
+def test_the_bundled_libraries_are_the_recorded_ones_and_travel_with_their_licences(nights, page):
+    vendor = Path(html.__file__).with_name("vendor")
+    recorded = re.findall(
+        r"^\| `(\S+)` .* `([0-9a-f]{64})`", (vendor / "README.md").read_text(), re.MULTILINE
+    )
+    assert dict(recorded) == {f.name: hashlib.sha256(f.read_bytes()).hexdigest() for f in vendor.glob("*.js")}
+    libraries = page().scripts[0]
+    assert all(licence.read_text(encoding="utf-8") in libraries for licence in vendor.glob("licenses/*"))

@@ -1,0 +1,118 @@
+import re
+from pathlib import Path
+from urllib.parse import urldefrag
+
+import pytest
+
+from tests.support.pages import Page, write_nights
+from tfprof_etl import Error, Selection
+from tfprof_etl.render.html.links import slug
+
+
+@pytest.fixture
+def site(tmp_path):
+    return tmp_path / "site"
+
+
+def read(path):
+    return Page(Path(path).read_bytes())
+
+
+def files(folder):
+    return {
+        path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def test_the_worst_series_comes_first_and_every_link_leads_somewhere(store, cli, site, tmp_path):
+    write_nights(tmp_path / "runs/calm")
+    write_nights(tmp_path / "runs/net", slow="net/dense/MatMul")
+    store.ingest(tmp_path / "runs")
+    result = cli("site", site, "--run-pages", 1)
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert re.search(
+        "1 of 2 series has a regression.* net .*since 8 Mar.* calm ", read(site / "index.html").text
+    )
+    runs = sorted(path.stem[:-13] for path in site.glob("runs/*"))
+    assert runs == ["calm-2026-03-10", "net-2026-03-07", "net-2026-03-08", "net-2026-03-10"]
+    for path in site.rglob("*.html"):
+        page = read(path)
+        assert path.stat().st_size < 60_000
+        for link in page.values("href") + page.values("src"):
+            target, anchor = urldefrag(link)
+            if not link.startswith("data:"):
+                found = path.parent / (target or path.name)
+                assert found.is_file()
+                assert not anchor or anchor in read(found).values("id")
+
+
+def test_running_again_replaces_only_its_own_files(store, site, tmp_path):
+    write_nights(tmp_path / "runs/kept", nights=2)
+    write_nights(tmp_path / "runs/dropped", nights=1)
+    store.ingest(tmp_path / "runs")
+    store.site(site)
+    theirs = [site / "CNAME", site / "series/notes.html", site / "runs/mine-0123456789ab.html"]
+    for path in theirs:
+        path.write_text("mine")
+    before = files(site)
+
+    pages = store.site(site, Selection(series=["kept"]))
+    after = files(site)
+    assert pages[0] == str(site / "index.html")
+    assert {path.stem[:7] for path in before.keys() - after.keys()} == {"dropped"}
+    assert not list(site.rglob("dropped*"))
+    assert [path.name for path in after if after[path] != before[path]] == ["index.html"]
+
+
+def test_a_strangers_index_is_not_overwritten(store, site):
+    site.mkdir()
+    (site / "index.html").write_text("mine")
+    with pytest.raises(Error, match="was not written by `site`"):
+        store.site(site)
+    assert [path.read_text() for path in site.iterdir()] == ["mine"]
+
+
+def test_a_file_in_place_of_the_folder_is_a_clear_error(cli, site):
+    site.write_text("mine")
+    result = cli("site", site)
+    assert result.exit_code == 1
+    assert f"cannot be written to {site}" in result.stderr
+
+
+def test_an_empty_store_gives_a_page_that_says_so_but_wipes_no_site(store, cli, site, tmp_path):
+    result = cli("site", site)
+    assert result.exit_code == 0
+    assert "holds no runs" in result.stderr
+    assert "No runs yet" in read(site / "index.html").text
+
+    store.ingest(write_nights(tmp_path / "net", nights=1))
+    store.site(site, run_pages=0)
+    before = files(site)
+    result = cli("site", site, "--store", tmp_path / "mistyped")
+    assert result.exit_code == 1
+    assert "check --store" in result.stderr
+    assert files(site) == before
+
+
+def test_file_names_are_safe_and_distinct():
+    names = [
+        "a/b",
+        "a-b",
+        "A/B",
+        "..",
+        "../../x",
+        "",
+        "con",
+        "日本語",
+        "é" * 400,
+        "x" * 400,
+        "x" * 401,
+        "\udcff",
+    ]
+    slugs = [slug(name) for name in names]
+    assert len(set(slugs)) == len(names)
+    assert all(re.fullmatch("[a-z0-9][a-z0-9-]{13,60}", name) for name in slugs)
+
+
+def test_file_names_stay_the_same_from_release_to_release():
+    assert slug("resnet50/2026-12-01") == "resnet50-2026-12-01-e073e81744dc"
