@@ -136,7 +136,7 @@ class Space:
             began = facts.get("profile_start_time")
             self.origin_ns = began if isinstance(began, int) and began > 0 else None
         elif name.startswith("/host:metadata"):
-            for entry in entries.field("value"):
+            for entry in entries.field("value").drop_null():
                 self.programs.add(as_text(entry["name"].as_py()), stat_names.plain(entry["stats"].values))
         elif name.startswith("/host:CPU"):
             self._add_lines(lines, entries, stat_names, "CPU", HOST_DEVICE)

@@ -1,0 +1,143 @@
+"""Each parser as a function of bytes, with inputs to start from. It may only read its input or refuse it."""
+
+import gzip
+import tempfile
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tests.readers.xplane.test_files import everything
+from tests.support import checkpoints, parts, profiles
+from tfprof_etl import ProfileError, readers
+from tfprof_etl.discovery.detect import detect
+from tfprof_etl.discovery.files import InputFile
+from tfprof_etl.discovery.labels import FILE_NAME, LabelFiles
+from tfprof_etl.discovery.names import run_name, series_of, time_in
+from tfprof_etl.enrich import order, rollups
+from tfprof_etl.enrich.graph import graph_tables
+from tfprof_etl.enrich.steps import complete_steps
+from tfprof_etl.readers.checkpoint import Checkpoint
+from tfprof_etl.readers.sorted_table import read_table
+
+STACK = [("train.py", 9, "main"), ("net.py", 3, "conv")]
+PROFILE = profiles.profile(
+    profiles.node("w", "VariableV2", shape=[3, 4], stack=STACK),
+    profiles.node(
+        "mm", "MatMul", micros=[5, 7], gpu_micros=[50, 70], bytes=64, inputs=["w", "w"], stack=STACK
+    ),
+    profiles.node("gradients/mm_grad/x", "Mul", micros=[1], inputs=["mm"], stack=STACK[:1], float_ops=9),
+)
+GRAPH = parts.graph(
+    parts.variable("w", [3, 3, 1, 2]),
+    parts.node("x", "Placeholder", outputs=[[-1, 8, 8, 1]]),
+    parts.node("conv", "Conv2D", "x:0", "w", "^w", outputs=[[-1, 6, 6, 2]], data_format={"s": "TkhXQw=="}),
+)
+MEMORY = [{"allocator_name": "GPU_0_bfc", "total_bytes": 8, "allocation_records": [{"alloc_bytes": 8}]}]
+DEVICES = {
+    parts.GPU: [
+        parts.record("conv", label="conv = Conv2D(x, w)", outputs=[[4, 2, 6, 6]], memory=MEMORY),
+        parts.record("extra", 9, memory_stats={"temp_memory_size": 4}),
+    ],
+    parts.ALL_STREAMS: [parts.record("conv:Conv2D", 3)],
+}
+OP_LOG = parts.op_log(
+    {"name": "conv", "float_ops": 7, "types": ["t"], "code_def": {"traces": [{"file_id": 1, "lineno": 2}]}},
+    strings={0: "", 1: "net.py"},
+)
+MESSAGES = (GRAPH, parts.run_metadata(DEVICES), parts.step_stats(DEVICES), OP_LOG)
+TIMELINE = parts.timeline_events({parts.GPU: [("a", "Add", 0, 5), ("b", "Mul", 9, 2, "a")]})
+EVENT = parts.field(8, parts.field(1, b"step3") + parts.field(2, parts.as_binary(MESSAGES[1])))
+
+
+def ingest(**contents):
+    """Everything that a worker does with a directory, short of writing it."""
+    with suppress(ProfileError):
+        files = [InputFile(name, len(data), held=data) for name, data in contents.items()]
+        reader, files = readers.choose([replace(f, kind=kind) for f in files if (kind := detect(f))])
+        if not files or (profile := readers.load(reader)(files)) is None:
+            return False
+        profile = order.in_order(profile, "run")
+        order.graph_hash(profile, "")
+        complete_steps(profile)
+        means = rollups.node_means(rollups.node_steps(profile, "run"), whole_micros=True)
+        for table in (means, *graph_tables(profile, 2).values()):
+            table.validate(full=True)
+        return True
+    return False
+
+
+def detection(data):
+    kinds = []
+    for name in ("profile_1", "graph.pbtxt", "run_meta", "a.xplane.pb", "events.out.tfevents.1", "notes"):
+        with suppress(ProfileError):
+            kinds.append(detect(InputFile(name, len(data), held=data)))
+    return any(kinds)
+
+
+def one_of_the_parts(data):
+    beside = {"graph": parts.as_binary(GRAPH), "trace_1": parts.as_binary(MESSAGES[1])}
+    return ingest(part_2=data) | ingest(part_2=data, **beside)
+
+
+def events(data):
+    """As a whole file, and as one record whose checksums are right."""
+    whole, wrapped = data, parts.event_file(parts.graph_event(GRAPH), parts.event(data))
+    return ingest(**{"a.tfevents": whole}) | ingest(**{"a.tfevents": wrapped})
+
+
+def write_checkpoint(folder):
+    return checkpoints.write_checkpoint(Path(folder, "c"), {"w": np.ones((2, 3), np.float32)})
+
+
+def checkpoint(data):
+    """As the whole index, and as one entry of an index whose checksums are right."""
+    found = False
+    with tempfile.TemporaryDirectory() as folder:
+        index = write_checkpoint(folder).with_suffix(".index")
+        for content in (data, checkpoints.table(read_table(index.read_bytes()) | {b"w": data})):
+            index.write_bytes(content)
+            with suppress(ProfileError):
+                opened = Checkpoint(index)
+                found |= any(opened.tensor(name) is not None for name in opened.names())
+    return found
+
+
+def checkpoint_seeds():
+    with tempfile.TemporaryDirectory() as folder:
+        index = write_checkpoint(folder).with_suffix(".index").read_bytes()
+    return [index, checkpoints.table(read_table(index), snappy=True), read_table(index)[b"w"]]
+
+
+def labels_and_names(data):
+    name = run_name("/runs/" + data.decode(errors="surrogateescape"), "/runs")
+    assert series_of(name).encode()
+    time_in(name)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, FILE_NAME).write_bytes(data)
+        return bool(LabelFiles().labels(folder)[0] or time_in(name))
+
+
+BINARY = [*map(parts.as_binary, MESSAGES), parts.meta_graph(GRAPH)]
+TEXT = [spell(message) for message in MESSAGES for spell in parts.SPELLINGS[1:]]
+XPLANE = everything().to_bytes()
+
+# Each function says whether it read anything, which holds for all of its seeds.
+TARGETS = {
+    "detection": (detection, [PROFILE, gzip.compress(PROFILE), XPLANE, *BINARY, *TEXT]),
+    "profile": (lambda data: ingest(profile_2=data) | ingest(profile_1=data, profile_2=PROFILE), [PROFILE]),
+    "parts": (one_of_the_parts, BINARY),
+    "text": (one_of_the_parts, TEXT),
+    "events": (events, [EVENT, parts.event_file(parts.summary_event(), parts.event(EVENT))]),
+    "timeline": (
+        lambda data: ingest(timeline_1=data),
+        [parts.timeline(TIMELINE), parts.timeline(TIMELINE * 2)],
+    ),
+    "xplane": (lambda data: ingest(**{"a.xplane.pb": data}), [XPLANE]),
+    "checkpoint": (checkpoint, checkpoint_seeds()),
+    "labels": (
+        labels_and_names,
+        [b'{"time": "2026-01-01T00:00Z", "n": 1}', b"job/2026-01-01/night3/9fceb02"],
+    ),
+}
