@@ -2,14 +2,15 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-GROUPS := test lint browser fleet consumers
+GROUPS := test lint browser fleet consumers fuzz
+FUZZ_SECONDS ?= 600
 DEMO := --store build/demo-store
 
 # An old protoc on purpose: its output loads with every protobuf from 4.25 on, whichever TensorFlow pins.
 PROTOC ?= $(BIN)/uv tool run --python 3.11 --from grpcio-tools==1.62.3 python -m grpc_tools.protoc
 PROTOS ?= $(notdir $(wildcard protos/*.proto))
 
-.PHONY: help install demo test test-browser test-fleet test-consumers lint format docs screenshot bench lock protos
+.PHONY: help install demo test test-browser test-fleet test-crashes test-consumers fuzz lint format docs screenshot bench lock protos
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s%s\n", $$1, $$2 }' Makefile
@@ -30,8 +31,16 @@ test-browser: $(VENV)/.with-test $(VENV)/.with-browser ## Drive the HTML pages; 
 test-fleet: $(VENV)/.with-test $(VENV)/.with-fleet ## Kill ingests, and test on S3 and Dask on loopback
 	$(BIN)/pytest -m fleet
 
+test-crashes: $(VENV)/.with-test $(VENV)/.with-fleet ## Kill ingest, compact and prune at 200 random moments
+	TFPROF_ETL_TEST_KILLS=200 $(BIN)/pytest -m fleet -s tests/fleet/test_kills.py
+
 test-consumers: $(VENV)/.with-test $(VENV)/.with-tf-keras ## Try the outputs on TensorFlow, JAX and pprof
 	$(BIN)/pytest -m consumers
+
+fuzz: $(VENV)/.with-test $(VENV)/.with-fuzz ## Fuzz each parser for FUZZ_SECONDS
+	for target in $$($(BIN)/python -c 'from tests.fuzz.targets import TARGETS; print(*TARGETS)'); do \
+		$(BIN)/python -m tests.fuzz.run $$target $(FUZZ_SECONDS) || exit; \
+	done
 
 lint: $(VENV)/.with-lint $(VENV)/.with-test ## Run ruff, mypy and sqlfluff
 	$(BIN)/ruff check

@@ -18,14 +18,13 @@ Integers = npt.NDArray[np.int64]
 
 
 @cache
-def _handler(message: type[Message]) -> Any:
-    descriptor = message.DESCRIPTOR
+def _handler(descriptor: Any) -> Any:
     return ptars.HandlerPool([descriptor.file]).get_for_message(descriptor)
 
 
 def decode(message: type[Message], payloads: Sequence[bytes] | pa.Array, path: str) -> pa.RecordBatch:
     """One row for each serialized message in `payloads`, which came from the file `path`."""
-    handler = _handler(message)
+    handler = _handler(message.DESCRIPTOR)
     try:
         if isinstance(payloads, pa.Array):
             return handler.array_to_record_batch(payloads)
@@ -36,7 +35,7 @@ def decode(message: type[Message], payloads: Sequence[bytes] | pa.Array, path: s
 
 def lengths(lists: pa.Array) -> Integers:
     """The length of each list."""
-    return np.diff(lists.offsets.to_numpy()).astype(np.int64)
+    return np.diff(integers(lists.offsets))
 
 
 def explode(lists: pa.Array) -> tuple[Integers, pa.Array]:

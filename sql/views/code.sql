@@ -54,7 +54,8 @@ named AS (
         dense_rank() OVER (ORDER BY used_stacks.is_gradient, frame_names.name) AS name_id
     FROM used_stacks
     INNER JOIN stacks ON used_stacks.graph_id = stacks.graph_id AND used_stacks.stack_id = stacks.stack_id
-    INNER JOIN frame_names ON stacks.graph_id = frame_names.graph_id AND stacks.frame_id = frame_names.frame_id
+    INNER JOIN frame_names
+        ON stacks.graph_id = frame_names.graph_id AND stacks.frame_id = frame_names.frame_id
 )
 
 SELECT

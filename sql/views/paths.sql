@@ -57,5 +57,8 @@ SELECT
     node_ticks.enter
 FROM node_figures AS f
 INNER JOIN node_ticks
-    ON f.report_id = node_ticks.report_id AND f.graph_id = node_ticks.graph_id AND f.node_id = node_ticks.node_id
+    ON
+        f.report_id = node_ticks.report_id
+        AND f.graph_id = node_ticks.graph_id
+        AND f.node_id = node_ticks.node_id
 WHERE f.accounted;

@@ -66,7 +66,9 @@ reached AS (
         enter,
         min(position) AS position,
         max(position) AS last_position,
-        bool_or(sign = 1 AND inside = 1 AND trims_above = 0 AND first_depth + levels <= $max_depth) AS in_reach
+        bool_or(
+            sign = 1 AND inside = 1 AND trims_above = 0 AND first_depth + levels <= $max_depth
+        ) AS in_reach
     FROM counted
     GROUP BY report_id, enter
 ),

@@ -17,13 +17,18 @@ from tfprof_etl.discovery.names import natural_key, parse_time, printable, run_n
         ("/w/runs/t5_run_3_large/version_0", "/w/runs", "t5_run_3_large/version_0", "t5_large"),
         ("/w/runs/rerun2/1234/9fceb02", "/w/runs", "rerun2/1234/9fceb02", "rerun2"),
         ("/w/runs/defaced/2026/03/09", "/w/runs", "defaced/2026/03/09", "defaced"),
-        ("/w/logs/night3/plugins/profile/2026_03_09_04_15_00", "/w/logs", "logs/night3/2026_03_09_04_15_00", "logs"),
+        (
+            "/w/logs/night3/plugins/profile/2026_03_09_04_15_00",
+            "/w/logs",
+            "logs/night3/2026_03_09_04_15_00",
+            "logs",
+        ),
         ("/w/vit/plugins/profile/2026_03_09_04_15_00", "/w/vit/plugins", "vit/2026_03_09_04_15_00", "vit"),
         ("/w/outputs/2026-03-09/04-15-30", "/w/outputs", "outputs/2026-03-09/04-15-30", "outputs"),
         ("s3://bucket/2026-03-09", "s3://bucket", "bucket/2026-03-09", "bucket"),
         ("/2026-03-09", "/", "2026-03-09", "runs"),
     ],
-)  # fmt: skip
+)
 def test_names_and_series(directory, root, name, series):
     assert run_name(directory, root) == name
     assert series_of(name) == series

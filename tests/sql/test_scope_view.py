@@ -31,18 +31,27 @@ def test_rows_are_the_prefixes_and_siblings_sort_by_total(tmp_path):
         ({"max_depth": 2}, ["0/106", " a 1/71", " b 35/35"]),
         ({"max_depth": 1}, ["0/106"]),
         ({"start_name_regexes": "a/x.*", "max_depth": 2}, ["0/106", " a/x 0/30"]),
-        ({"start_name_regexes": "a/x", "trim_name_regexes": "a"}, ["0/106", " a/x 0/30", "  a/x/q 20/20", "  a/x/p 10/10"]),
+        (
+            {"start_name_regexes": "a/x", "trim_name_regexes": "a"},
+            ["0/106", " a/x 0/30", "  a/x/q 20/20", "  a/x/p 10/10"],
+        ),
         ({"trim_name_regexes": "a"}, ["0/106", " a 1/71", " b 35/35"]),
         ({"trim_name_regexes": ".*"}, ["0/106"]),
-        ({"hide_name_regexes": ["a", "a/x"]}, ["0/106", " a/y 40/40", " b 35/35", " a/x/q 20/20", " a/x/p 10/10"]),
+        (
+            {"hide_name_regexes": ["a", "a/x"]},
+            ["0/106", " a/y 40/40", " b 35/35", " a/x/q 20/20", " a/x/p 10/10"],
+        ),
         ({"show_name_regexes": "a|.*p"}, ["0/106", " a 1/71", "  a/x/p 10/10"]),
-        ({"show_name_regexes": "a|b|.*p", "account_displayed_op_only": True}, ["0/46", " b 35/35", " a 1/11", "  a/x/p 10/10"]),
+        (
+            {"show_name_regexes": "a|b|.*p", "account_displayed_op_only": True},
+            ["0/46", " b 35/35", " a 1/11", "  a/x/p 10/10"],
+        ),
         ({"min_micros": 35}, ["0/106", " a 1/71", "  a/y 40/40", " b 35/35"]),
         ({"min_params": 4}, ["0/106", " a 1/71"]),
         ({"account_type_regexes": "Mul"}, ["0/45", " b 35/35", " a 0/10", "  a/x 0/10", "   a/x/p 10/10"]),
         ({"account_type_regexes": "_kTFScopeParent"}, ["0/0", " a 0/0", "  a/x 0/0"]),
     ],
-)  # fmt: skip
+)
 def test_options(tmp_path, options, expected):
     root, *rows = expected
     assert outline(report(tmp_path, "scope", NODES, **options)) == [f"_TFProfRoot {root}", *rows]
