@@ -7,6 +7,13 @@ from typing import Any
 
 import click
 
+from ..analysis.report import Report
+
+NO_TRAINABLES = (
+    "Only an op log or a ProfileProto marks variables as trainable; "
+    "--preset parameters-by-device counts all variables."
+)
+
 PRESETS: dict[str, dict[str, Any]] = {
     "trainable-parameters": {
         "select": ["params"],
@@ -53,6 +60,11 @@ preset_flag = click.option(
     callback=_preset_name,
     help=f"A stock report, which other flags override: {', '.join(PRESETS)}.",
 )
+
+
+def lacks_trainables(report: Report) -> bool:
+    asked = tuple(report.options.account_type_regexes) == ("_trainable_variables",)
+    return asked and not report.rows[0]["total_parameters"]
 
 
 def expand_preset(flags: Mapping[str, Any]) -> dict[str, Any]:

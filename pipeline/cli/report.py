@@ -13,7 +13,7 @@ from ..render.report import render_reports
 from .file_flags import file_flags
 from .flags import all_flag, selection_flags, store_flag, take_selection, together
 from .output import Exit, emit, say, screen_width
-from .presets import expand_preset, preset_flag
+from .presets import NO_TRAINABLES, expand_preset, lacks_trainables, preset_flag
 from .spellings import Destination, parse_destination
 from .view_flags import take_options, view_flags
 
@@ -102,6 +102,8 @@ def show(
                 reports = make_reports(db, view, selection, options, names, for_text=format == "tfprof")
                 if output.kind != "none":
                     emit(_render(reports, format, screen_width(output.path)), output.path)
+                if any(map(lacks_trainables, reports)):
+                    say(NO_TRAINABLES, "note")
                 if format in ("json", "csv"):
                     for note in dict.fromkeys(f"{r.series}: {note}" for r in reports for note in r.notes):
                         say(note, "note")

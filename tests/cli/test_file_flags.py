@@ -81,3 +81,8 @@ def test_bad_files_are_named(cli, words, code, message):
     result = cli(*words.split())
     assert (result.exit_code, result.stdout) == (code, "")
     assert message in result.stderr
+
+
+def test_a_graph_alone_does_not_say_what_is_trainable(cli):
+    assert "op log" in cli("scope", "--graph_path=one/net", "-preset", "trainable-parameters").stderr
+    assert not cli("scope", "--profile_path=job/profile_1", "-preset", "trainable-parameters").stderr
