@@ -48,14 +48,16 @@ def rules() -> list[str]:
 
 def advise(db: Database, selection: Selection, names: Sequence[str] = ()) -> list[Advice]:
     """`names` is as for `choose_runs`."""
-    chosen = choose_runs(db, selection, names)
+    runs: dict[int, list[Row]] = {}
+    for run in choose_runs(db, selection, names):
+        runs.setdefault(run["report_id"], []).append(run)
     for step in ("macros", "steps", "work"):
         db.run(f"advice/shared/{step}")
     verdicts = {rule: {row["report_id"]: row for row in db.rows(f"advice/{rule}")} for rule in rules()}
     return [
         _advice(
             report,
-            [run for run in chosen if run["report_id"] == report["report_id"]],
+            runs[report["report_id"]],
             {rule: rows[report["report_id"]] for rule, rows in verdicts.items()},
             newest_only=selection.newest_only and not names,
         )

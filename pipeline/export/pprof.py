@@ -10,6 +10,8 @@ from ..protos.pprof_pb2 import Profile
 from .job import Files, Job
 from .wire import encode
 
+_NOTABLE_SHARE = 0.1
+
 
 def files(job: Job) -> Files:
     view = job.view or ("code" if job.facts()["has_stacks"] else "scope")
@@ -17,6 +19,8 @@ def files(job: Job) -> Files:
     if not job.view and view == "scope":
         job.tell("No Python stacks were recorded, so this is the scope view.")
     job.stage(view, job.options.step)
+    if (missing := job.db.rows("export/coverage")[0]["missing"] or 0) >= _NOTABLE_SHARE:
+        job.tell(f"Nodes without a Python stack take {missing:.0%} of the time; --view scope includes them.")
     job.db.run("export/lineage")
     figures = [FIGURE_OF_NAME[name] for name in job.options.select if name in FIGURE_OF_NAME]
     profile = job.messages("pprof", figures=figures, is_code=view == "code")

@@ -25,5 +25,5 @@ def files(job: Job) -> Files:
     step = job.options.step
     job.stage(None, step)
     job.db.run("export/profile_steps", step=step)
-    parts = (job.messages(name, step=step) for name in ("profile_nodes", "profile_rest"))
+    parts = (job.messages(name) for name in ("profile_nodes", "profile_rest"))
     yield "", b"".join(encode(Profile, part) for part in parts)

@@ -8,7 +8,7 @@ from google.protobuf.message import Message
 
 
 def encode(message: type[Message], rows: pa.Table) -> bytes:
-    """Each row as a `message`, one after another, which protobuf reads as one message with all their items."""
+    """Each row as a `message`, end to end, which protobuf reads as one message with all their items."""
     descriptor = message.DESCRIPTOR
     handler = ptars.HandlerPool([descriptor.file]).get_for_message(descriptor)
     encoded = (handler.record_batch_to_array(batch) for batch in rows.to_batches())

@@ -25,7 +25,8 @@ by_run AS (
         device_name(k.host, k.device) AS device,
         sum(k.busy_ps * (1 + coalesce(d.unattributed_ps / nullif(d.busy_ps, 0), 0))) AS busy_ps
     FROM kernels AS k
-    LEFT JOIN devices AS d ON k.run_id = d.run_id AND k.host IS NOT DISTINCT FROM d.host AND k.device = d.device
+    LEFT JOIN devices AS d
+        ON k.run_id = d.run_id AND k.host IS NOT DISTINCT FROM d.host AND k.device = d.device
     GROUP BY k.report_id, k.run_id, k.host, k.device
 ),
 

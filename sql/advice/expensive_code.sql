@@ -1,4 +1,5 @@
--- The lines of Python whose nodes take the most time. One row for each report; README.md describes the columns.
+-- The lines of Python whose nodes take the most time. One row for each report; README.md describes the
+-- columns.
 --
 -- A node belongs to the innermost frame of its stack that is not in an installed library, or to the innermost
 -- of all if each is. Gradients count with the line that made their forward node.
@@ -32,7 +33,8 @@ summed AS (
         sum(if(nodes.is_gradient, w.exec_ps, 0)) AS gradient_ps
     FROM advised_work AS w
     INNER JOIN nodes ON w.graph_id = nodes.graph_id AND w.node_id = nodes.node_id
-    LEFT JOIN stack_lines ON nodes.graph_id = stack_lines.graph_id AND nodes.code_stack_id = stack_lines.stack_id
+    LEFT JOIN stack_lines
+        ON nodes.graph_id = stack_lines.graph_id AND nodes.code_stack_id = stack_lines.stack_id
     GROUP BY w.report_id, stack_lines.line
 ),
 

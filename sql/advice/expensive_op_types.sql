@@ -45,10 +45,11 @@ SELECT
     if(largest.part > 0, 'info', NULL) AS severity,
     largest.part AS share,
     coalesce(
-        'The costliest op type is ' || largest.op || ', with ' || percent_text(largest.part) || ' of op time.',
+        'The costliest op type is ' || largest.op || ', with ' || percent_text(largest.part)
+        || ' of op time.',
         'No op took any time.'
     ) AS finding,
     largest.evidence,
-    'Start here: `report --view scope --account-type-regexes TYPE` shows which layers use a type.' AS suggestion
+    '`report --view scope --account-type-regexes TYPE` shows which layers use a type.' AS suggestion
 FROM advised_reports AS r
 LEFT JOIN largest ON r.report_id = largest.report_id;

@@ -75,14 +75,16 @@ listed AS (
 SELECT
     r.report_id,
     coalesce(
-        r.no_gpu, r.no_kernels, r.no_calls, if(listed.evidence IS NULL, 'no copy is recorded under a node', NULL)
+        r.no_gpu, r.no_kernels, r.no_calls,
+        if(listed.evidence IS NULL, 'no copy is recorded under a node', NULL)
     ) AS unchecked,
     CASE WHEN exposed.part >= 0.25 THEN 'warning' WHEN exposed.part >= 0.1 THEN 'hint' END AS severity,
     exposed.part AS share,
-    'Copies to and from the host hold up the GPU for ' || percent_text(exposed.part) || ' of the step.' AS finding,
+    'Copies to and from the host hold up the GPU for ' || percent_text(exposed.part) || ' of the step.'
+        AS finding,
     listed.evidence,
-    'Keep tensors on the GPU: fetch only what you need, look for ops placed on the CPU, and send the next batch '
-    || 'ahead (prefetch_to_device, jax.device_put) in its smallest data type.' AS suggestion
+    'Keep tensors on the GPU: fetch only what you need, look for ops placed on the CPU, and send the '
+    || 'next batch ahead (prefetch_to_device, jax.device_put) in its smallest data type.' AS suggestion
 FROM advised_reports AS r
 LEFT JOIN exposed ON r.report_id = exposed.report_id
 LEFT JOIN listed ON r.report_id = listed.report_id;

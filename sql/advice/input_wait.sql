@@ -8,8 +8,9 @@
 WITH calls AS (
     SELECT
         *,
-        regexp_matches(op, '^(IteratorGetNext|MultiDeviceIteratorGetNext|QueueDequeue|Unstage$|(?i:infeed$))')
-        OR starts_with(op, 'InfeedDequeue') AS fetches
+        regexp_matches(op, '^(IteratorGetNext|QueueDequeue|InfeedDequeue|Unstage$|infeed$)')
+        -- An asynchronous fetch returns at once, and its iterator waits on a thread of this name.
+        OR (op = 'Dataset' AND starts_with(coalesce(lane, ''), 'tf_data_iterator_get_next')) AS fetches
     FROM advised_calls
 ),
 
@@ -23,7 +24,9 @@ covering AS (
         ) AS waiting_ps
     FROM calls
     WHERE fetches OR accelerator
-    WINDOW earlier AS (PARTITION BY run_id, host ORDER BY start_ns ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+    WINDOW earlier AS (
+        PARTITION BY run_id, host ORDER BY start_ns ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+    )
 ),
 
 worst_hosts AS (
@@ -83,8 +86,8 @@ SELECT
     percent_text(waits.part) || ' of the step is spent waiting for input.' AS finding,
     listed.evidence,
     'End the pipeline with prefetch(tf.data.AUTOTUNE), give map and interleave num_parallel_calls, batch '
-    || 'before a cheap map, and cache what does not change. A Prefetch stage only waits for the stages below it.'
-        AS suggestion
+    || 'before a cheap map, and cache what does not change. A Prefetch stage only waits for the stages '
+    || 'below it.' AS suggestion
 FROM advised_reports AS r
 LEFT JOIN waits ON r.report_id = waits.report_id
 LEFT JOIN listed ON r.report_id = listed.report_id;

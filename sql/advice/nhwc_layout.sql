@@ -1,9 +1,9 @@
 -- Convolutions in the NHWC layout on a GPU. One row for each report; README.md describes the columns.
 --
 -- GPUs without tensor cores compute in NCHW and transpose to get there; those with them prefer NHWC, so a GPU
--- that is known to have them passes. Where TensorFlow has changed the layout itself, only its transposes are at
--- stake, and the rule fires when they take 5% of op time. Otherwise it fires when the convolutions take 10%.
--- It is never more than a hint.
+-- that is known to have them passes. Where TensorFlow has changed the layout itself, only its transposes are
+-- at stake, and the rule fires when they take 5% of op time. Otherwise it fires when the convolutions take
+-- 10%. It is never more than a hint.
 --
 -- Evidence: the five costliest of those nodes.
 WITH on_gpu AS (
@@ -13,7 +13,8 @@ WITH on_gpu AS (
         w.op,
         nodes.data_format,
         regexp_matches(w.op, 'Conv[23]D|^conv_general') AS convolves,
-        regexp_matches(w.name, 'TransposeN[A-Z]+ToN[A-Z]+.*LayoutOptimizer|LayoutOptimizerTranspose') AS transposes,
+        regexp_matches(w.name, 'TransposeN[A-Z]+ToN[A-Z]+.*LayoutOptimizer|LayoutOptimizerTranspose')
+            AS transposes,
         sum(w.exec_ps) AS exec_ps,
         sum(w.exec_ps) / nullif(sum(sum(w.exec_ps)) OVER (PARTITION BY w.report_id), 0) AS part,
         contains(w.device, 'gpu:') AS is_gpu
@@ -52,8 +53,12 @@ judged AS (
     SELECT
         r.report_id,
         r.no_gpu,
-        facts.* EXCLUDE (report_id),
-        at_stake.* EXCLUDE (report_id),
+        facts.convolves,
+        facts.converted,
+        facts.known,
+        at_stake.nodes,
+        at_stake.part,
+        at_stake.evidence,
         regexp_matches(
             r.device_models, 'capability ([7-9]|[1-9][0-9])\.|\b(V100|T4|[AHBL][0-9]+[A-Z]?|RTX|TITAN V)\b'
         ) AS tensor_cores
@@ -72,10 +77,12 @@ SELECT
         WHEN nodes IS NULL THEN 'No convolution runs in NHWC on a GPU.'
         WHEN tensor_cores THEN 'The model uses NHWC, which the tensor cores of this GPU prefer.'
         WHEN converted THEN 'TensorFlow turns NHWC into NCHW, for ' || percent_text(part) || ' of op time.'
-        ELSE 'NHWC is used on a GPU by ' || count_text(nodes, 'convolution') || ', with ' || percent_text(part)
-            || ' of op time.'
+        ELSE
+            'NHWC is used on a GPU by ' || count_text(nodes, 'convolution') || ', with '
+            || percent_text(part) || ' of op time.'
     END AS finding,
     evidence,
-    'In float32 on a GPU without tensor cores (before Volta), NCHW (channels_first) is usually faster. A GPU with '
-    || 'tensor cores prefers NHWC, above all in mixed precision: there, keep it. Measure both.' AS suggestion
+    'In float32 on a GPU without tensor cores (before Volta), NCHW (channels_first) is usually faster. A '
+    || 'GPU with tensor cores prefers NHWC, above all in mixed precision: there, keep it. Measure both.'
+        AS suggestion
 FROM judged;

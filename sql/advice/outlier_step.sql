@@ -1,10 +1,11 @@
 -- A step that takes far longer than the others. One row for each report; README.md describes the columns.
 --
--- A run's first step is never judged, and four more are needed. A step is an outlier if it takes 1.5 times the
--- median, a millisecond more, and six robust standard deviations more. It is a warning if the outliers' excess
--- is 20% of the time of all steps.
+-- A run's first step is never judged, and four more are needed. A step is an outlier if it takes 1.5 times
+-- the median, a millisecond more, and six robust standard deviations more. It is a warning if the outliers'
+-- excess is 20% of the time of all steps.
 --
--- Evidence: the five worst steps, each with the op type that grew most, if that explains a fifth of the excess.
+-- Evidence: the five worst steps, each with the op type that grew most, if that explains a fifth of the
+-- excess.
 WITH later_steps AS (
     SELECT
         *,
@@ -35,7 +36,8 @@ growth AS (
         run_id,
         step,
         op,
-        exec_ps - coalesce(median(if(is_outlier, NULL, exec_ps)) OVER (PARTITION BY run_id, op), 0) AS grown_ps
+        exec_ps - coalesce(median(if(is_outlier, NULL, exec_ps)) OVER (PARTITION BY run_id, op), 0)
+            AS grown_ps
     FROM op_steps
 ),
 
@@ -59,7 +61,8 @@ worst AS (
             'grew_most': coalesce(causes.op, '(time between ops)')
         } ORDER BY s.excess_ps DESC, s.run ASC, s.step ASC) FILTER (WHERE s.is_outlier)[:5] AS evidence
     FROM later_steps AS s
-    LEFT JOIN causes ON s.run_id = causes.run_id AND s.step = causes.step AND causes.grown_ps >= 0.2 * s.excess_ps
+    LEFT JOIN causes
+        ON s.run_id = causes.run_id AND s.step = causes.step AND causes.grown_ps >= 0.2 * s.excess_ps
     GROUP BY s.report_id
 )
 
@@ -71,11 +74,12 @@ SELECT
     coalesce(
         'Step ' || worst.evidence[1].step || ' takes '
         || printf('%.1f', worst.evidence[1].time_micros / worst.evidence[1].usual_micros)
-        || ' times as long as usual' || if(worst.outliers > 1, '; ' || worst.outliers || ' steps stand out.', '.'),
+        || ' times as long as usual'
+        || if(worst.outliers > 1, '; ' || worst.outliers || ' steps stand out.', '.'),
         'No step stands out.'
     ) AS finding,
     worst.evidence,
-    'Look at it alone with `report --step N`. Usual causes: a checkpoint or summary, a new shape that is traced '
-    || 'or compiled, the start of an epoch, garbage collection.' AS suggestion
+    'Look at it alone with `report --step N`. Usual causes: a checkpoint or summary, a new shape that is '
+    || 'traced or compiled, the start of an epoch, garbage collection.' AS suggestion
 FROM advised_reports AS r
 LEFT JOIN worst ON r.report_id = worst.report_id;

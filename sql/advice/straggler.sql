@@ -64,7 +64,8 @@ compared AS (
         own.work_ps,
         median(peer.work_ps) AS peers_ps
     FROM workers AS own
-    INNER JOIN workers AS peer ON own.run_id = peer.run_id AND own.team = peer.team AND own.worker != peer.worker
+    INNER JOIN workers AS peer
+        ON own.run_id = peer.run_id AND own.team = peer.team AND own.worker != peer.worker
     WHERE least(own.nodes, peer.nodes) >= 0.8 * greatest(own.nodes, peer.nodes)
     GROUP BY own.report_id, own.run_id, own.team, own.worker, own.work_ps
 ),
@@ -107,7 +108,7 @@ SELECT
         'No accelerator or host lags behind its peers.'
     ) AS finding,
     worst.evidence,
-    'In synchronous training all wait for it. Check that shards are equally large, then its clocks, cooling and '
-    || 'other tenants. `report --device REGEX` shows which of its ops are slow.' AS suggestion
+    'In synchronous training all wait for it. Check that shards are equally large, then its clocks, '
+    || 'cooling and other tenants. `report --device REGEX` shows which of its ops are slow.' AS suggestion
 FROM advised_reports AS r
 LEFT JOIN worst ON r.report_id = worst.report_id;

@@ -1,4 +1,5 @@
--- Many GPU kernels that take less time than their launch. One row for each report; README.md describes the columns.
+-- Many GPU kernels that take less time than their launch. One row for each report; README.md describes the
+-- columns.
 --
 -- A kernel under 10 microseconds is tiny, and a launch is taken to cost 5. Fires when a GPU runs 100 tiny
 -- kernels a step, they are half of its kernels, and both their launches and its idle time come to 10% of the
@@ -67,8 +68,12 @@ SELECT
         WHEN o.part >= 0.1 THEN 'hint'
     END AS severity,
     o.part AS share,
-    'A GPU runs ' || count_text(o.tiny_a_step, 'kernel') || ' under 10 µs each step; their launches cost about '
-    || percent_text(o.part) || ' of it.' AS finding,
+    if(
+        o.tiny_a_step = 0,
+        'No GPU kernel takes under 10 µs.',
+        'A GPU runs ' || count_text(ceil(o.tiny_a_step), 'kernel')
+        || ' under 10 µs each step; their launches cost about ' || percent_text(o.part) || ' of it.'
+    ) AS finding,
     listed.evidence,
     'Let XLA fuse them (jit_compile=True, jax.jit), replace loops over small tensors with one batched op, or '
     || 'raise the batch size.' AS suggestion

@@ -1,9 +1,9 @@
 -- Batch normalisation made of single ops. One row for each report; README.md describes the columns.
 --
--- Such a layer has a scope `batchnorm` with an Rsqrt in it. Left alone are other kinds of normalisation, which
--- use that scope too; inputs of under four dimensions, for which there is no fused op (without shapes: graphs
--- with no convolution); and what XLA compiled. Fires when the layers take 1% of op time, or no step was
--- traced; 10% is a warning.
+-- Such a layer has a scope `batchnorm` with an Rsqrt in it. Left alone are other kinds of normalisation,
+-- which use that scope too; inputs of under four dimensions, for which there is no fused op (without shapes:
+-- graphs with no convolution); and what XLA compiled. Fires when the layers take 1% of op time, or no step
+-- was traced; 10% is a warning.
 --
 -- Evidence: the five costliest layers, with their gradients.
 WITH graphs AS (
@@ -23,7 +23,8 @@ uncompiled AS (
         bool_or(regexp_matches(nodes.op, 'Conv[23]D')) OVER (PARTITION BY graphs.report_id) AS convolves
     FROM nodes
     INNER JOIN graphs ON nodes.graph_id = graphs.graph_id
-    ANTI JOIN edges ON graphs.format = 'xplane' AND nodes.graph_id = edges.graph_id AND nodes.node_id = edges.node_id
+    ANTI JOIN edges
+        ON graphs.format = 'xplane' AND nodes.graph_id = edges.graph_id AND nodes.node_id = edges.node_id
 ),
 
 layers AS (
@@ -31,7 +32,9 @@ layers AS (
         report_id,
         layer
     FROM uncompiled
-    WHERE layer != '' AND NOT regexp_matches(layer, '(layer|group|instance|rms)_?norm|(^|[/_])ln([/_0-9]|$)', 'i')
+    WHERE
+        layer != ''
+        AND NOT regexp_matches(layer, '(layer|group|instance|rms)_?norm|(^|[/_])ln([/_0-9]|$)', 'i')
     GROUP BY report_id, layer
     HAVING
         bool_or(op = 'Rsqrt')
@@ -86,8 +89,8 @@ SELECT
         'No batch normalisation needs fusing.'
     ) AS finding,
     listed.evidence,
-    'Pass fused=True (tf.layers, tf_keras) or call tf.compat.v1.nn.fused_batch_norm. Keras 3 has no such option: '
-    || 'compile with jit_compile=True.' AS suggestion
+    'Pass fused=True (tf.layers, tf_keras) or call tf.compat.v1.nn.fused_batch_norm. Keras 3 has no such '
+    || 'option: compile with jit_compile=True.' AS suggestion
 FROM advised_reports AS r
 LEFT JOIN listed ON r.report_id = listed.report_id
 LEFT JOIN scoped ON r.report_id = scoped.report_id;

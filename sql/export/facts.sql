@@ -3,14 +3,21 @@
 -- Columns
 --   has_stacks       whether the code view has rows
 --   outside_calls    the calls that belong to no step
+WITH stacked AS (
+    SELECT count(nodes.code_stack_id) > 0 AS has_stacks
+    FROM nodes
+    SEMI JOIN chosen_runs ON nodes.graph_id = chosen_runs.graph_id
+),
+
+outside AS (
+    SELECT coalesce(sum(node_steps.run_count), 0)::BIGINT AS outside_calls
+    FROM node_steps
+    SEMI JOIN chosen_runs ON node_steps.run_id = chosen_runs.run_id
+    WHERE node_steps.step IS NULL
+)
+
 SELECT
-    EXISTS (
-        SELECT 1
-        FROM nodes
-        INNER JOIN chosen_runs ON nodes.graph_id = chosen_runs.graph_id
-        WHERE nodes.code_stack_id IS NOT NULL
-    ) AS has_stacks,
-    coalesce(sum(node_steps.run_count), 0)::BIGINT AS outside_calls
-FROM node_steps
-SEMI JOIN chosen_runs ON node_steps.run_id = chosen_runs.run_id
-WHERE node_steps.step IS NULL;
+    stacked.has_stacks,
+    outside.outside_calls
+FROM stacked
+CROSS JOIN outside;

@@ -7,7 +7,7 @@
 --   $figures     the figures to write, if they were recorded; empty for all
 --   $is_code     whether rows are stack frames, which pprof is given with their files and lines
 CREATE OR REPLACE TEMP TABLE messages AS
-WITH kinds (number, figure, name, unit, scale) AS (
+WITH all_kinds (number, figure, name, unit, scale) AS (
     VALUES
     (1, 'exec_micros', 'time', 'nanoseconds', 1000),
     (2, 'accelerator_exec_micros', 'accelerator_time', 'nanoseconds', 1000),
@@ -21,6 +21,12 @@ WITH kinds (number, figure, name, unit, scale) AS (
     (10, 'float_ops', 'float_ops', 'count', 1)
 ),
 
+kinds AS (
+    SELECT *
+    FROM all_kinds
+    WHERE len($figures::VARCHAR[]) = 0 OR list_contains($figures::VARCHAR[], figure)
+),
+
 totals AS (
     SELECT
         r.place,
@@ -32,7 +38,7 @@ totals AS (
         ], kinds.number) * kinds.scale AS total
     FROM report_rows AS r
     CROSS JOIN kinds
-    WHERE total IS NOT NULL AND (len($figures::VARCHAR[]) = 0 OR kinds.figure IN $figures::VARCHAR[])
+    WHERE total IS NOT NULL
 ),
 
 rests AS (
@@ -84,7 +90,7 @@ known_frames AS (
     LEFT JOIN strings AS files ON frames.graph_id = files.graph_id AND frames.file_id = files.string_id
     LEFT JOIN strings AS functions
         ON frames.graph_id = functions.graph_id AND frames.function_id = functions.string_id
-    WHERE $is_code
+    WHERE $is_code  -- noqa: RF02
     GROUP BY ALL
 ),
 
@@ -95,7 +101,8 @@ locations AS (
         coalesce(f.frame.line, 0)::BIGINT AS line,
         coalesce(f.frame.start, 0)::BIGINT AS start_line,
         coalesce(
-            regexp_extract(f.frame.file, '[^/]*$') || ':' || f.frame.function || r.name[length(f.name) + 1:], r.name
+            regexp_extract(f.frame.file, '[^/]*$') || ':' || f.frame.function || r.name[length(f.name) + 1:],
+            r.name
         ) AS function_name,
         dense_rank() OVER (ORDER BY function_name, file, start_line)::UBIGINT AS function_id
     FROM report_rows AS r
@@ -137,7 +144,11 @@ sample_types AS (
 ),
 
 function_list AS (
-    SELECT DISTINCT { 'id': l.function_id, 'name': names.id, 'file': files.id, 'start_line': l.start_line } AS entry
+    SELECT DISTINCT
+        l.function_id AS id,
+        names.id AS name,
+        files.id AS file,
+        l.start_line
     FROM locations AS l
     INNER JOIN texts AS names ON l.function_name = names.text
     INNER JOIN texts AS files ON l.file = files.text
@@ -150,8 +161,9 @@ SELECT
         FROM samples AS s
         INNER JOIN sample_stacks AS stack ON s.place = stack.place
     ) AS samples,
-    [{ 'id': 1::UBIGINT, 'file': texts.id, 'has_functions': TRUE, 'has_files': TRUE, 'has_lines': TRUE }]
-        AS mappings,
+    list_value({
+        'id': 1::UBIGINT, 'file': texts.id, 'has_functions': TRUE, 'has_files': TRUE, 'has_lines': TRUE
+    }) AS mappings,
     (
         SELECT
             list({
@@ -161,7 +173,10 @@ SELECT
             } ORDER BY l.place)
         FROM locations AS l
     ) AS locations,
-    (SELECT list_sort(list(f.entry)) FROM function_list AS f) AS functions,
+    (
+        SELECT list_sort(list({ 'id': f.id, 'name': f.name, 'file': f.file, 'start_line': f.start_line }))
+        FROM function_list AS f
+    ) AS functions,
     (SELECT list(t.text ORDER BY t.id) FROM texts AS t) AS strings,
     try(title.micros * 1000) AS time_nanos,
     sample_types.lead_id AS default_sample_type

@@ -1,11 +1,9 @@
 -- messages: one row for each node, a `Profile` of protos/written_profile.proto with that node alone.
 --
--- Reads exported_run and exported_steps (profile_steps.sql), and report_runs for the choice of float operations.
--- tfprof multiplies a node's float operations by its calls, and gives it one device: for a node of an xplane
--- capture, that is the accelerator on which it spent most time. String ids move up by one; 0 is no text.
---
--- Parameters
---   $step      as in profile_steps.sql
+-- Reads exported_run and exported_steps (profile_steps.sql), and report_runs for the choice of float
+-- operations. tfprof multiplies a node's float operations by its calls, and gives it one device: for a node
+-- of an xplane capture, that is the accelerator on which it spent most time. String ids move up by one; 0 is
+-- no text.
 CREATE OR REPLACE TEMP TABLE messages AS
 WITH inputs AS (
     SELECT
@@ -33,6 +31,24 @@ sources AS (
     GROUP BY node_id
 ),
 
+outputs AS (
+    SELECT
+        nodes.node_id,
+        generate_subscripts(nodes.output_shapes, 1) - 1 AS slot,
+        unnest(nodes.output_shapes) AS sizes
+    FROM nodes
+    INNER JOIN exported_run AS run ON nodes.graph_id = run.graph_id
+),
+
+-- tfprof writes a scalar as [1], and an unknown rank as [].
+shapes AS (
+    SELECT
+        node_id,
+        list_sort(list({ 'key': slot, 'value': { 'numbers': if(len(sizes) = 0, [1], sizes) } })) AS entries
+    FROM outputs
+    GROUP BY node_id
+),
+
 traces AS (
     SELECT
         stacks.stack_id,
@@ -55,8 +71,8 @@ work AS (
         first(w.device ORDER BY w.accelerator_ps DESC, w.cpu_ps DESC, w.device ASC)
         FILTER (WHERE run.format = 'xplane') AS device,
         round(
-            sum(w.float_ops) FILTER (WHERE w.step = $step OR ($step = -1 AND w.step IS NOT NULL))
-            / nullif(sum(w.run_count) FILTER (WHERE w.step = $step OR ($step = -1 AND w.step IS NOT NULL)), 0)
+            sum(w.float_ops) FILTER (WHERE w.step IN run.steps)
+            / nullif(sum(w.run_count) FILTER (WHERE w.step IN run.steps), 0)
         )::BIGINT AS float_ops
     FROM node_steps AS w
     INNER JOIN exported_run AS run ON w.run_id = run.run_id
@@ -73,7 +89,8 @@ described AS (
             WHEN work.node_id IS NOT NULL AND exported_steps.execs IS NULL THEN 0
             WHEN run.estimates THEN nodes.estimated_float_ops
             ELSE coalesce(work.float_ops, nodes.float_ops)
-        END AS call_float_ops
+        END AS call_float_ops,
+        { 'key': 'data_format', 'value': { 'text': nodes.data_format } } AS layout_entry
     FROM nodes
     INNER JOIN report_runs AS run ON nodes.graph_id = run.graph_id
     LEFT JOIN work ON nodes.node_id = work.node_id
@@ -81,7 +98,7 @@ described AS (
 )
 
 SELECT
-    [{
+    list_value({
         'key': n.node_id::BIGINT,
         'value': {
             'name': n.name,
@@ -93,19 +110,16 @@ SELECT
             'float_ops': n.call_float_ops,
             'op': n.op,
             'trace': if(traces.frames IS NULL, NULL, { 'frames': traces.frames }),
-            'attrs': if(n.data_format IS NULL, NULL, [{ 'key': 'data_format', 'value': { 'text': n.data_format } }]),
+            'attrs': if(n.data_format IS NULL, NULL, [n.layout_entry]),
             'execs': n.execs,
             'id': n.node_id::BIGINT,
             'src_output_index': sources.entries,
-            -- tfprof writes a scalar as [1], and an unknown rank as [].
-            'output_shapes': list_transform(
-                n.output_shapes,
-                LAMBDA shape, place: { 'key': place - 1, 'value': { 'numbers': if(shape = [], [1], shape) } }
-            )
+            'output_shapes': shapes.entries
         }
-    }] AS nodes
+    }) AS nodes
 FROM described AS n
 LEFT JOIN inputs ON n.node_id = inputs.node_id
 LEFT JOIN sources ON n.node_id = sources.node_id
+LEFT JOIN shapes ON n.node_id = shapes.node_id
 LEFT JOIN traces ON n.stack_id = traces.stack_id
 ORDER BY n.node_id;

@@ -1,4 +1,5 @@
--- exported_steps: one row for each node of the one chosen run that has a record in an exported step.
+-- exported_run: the one chosen run, with only the steps that are exported.
+-- exported_steps: one row for each of its nodes that has a record in an exported step.
 --
 -- A ProfileProto holds whole microseconds. Each call's self time is rounded so that the errors do not add up:
 -- within a step, a node's sum, an op type's and the whole are each right to a microsecond.
@@ -8,14 +9,25 @@
 -- Columns
 --   execs      `Node.execs` of protos/written_profile.proto
 CREATE OR REPLACE TEMP TABLE exported_run AS
+WITH several_hosts AS (
+    SELECT run_id
+    FROM node_steps
+    GROUP BY run_id
+    HAVING count(DISTINCT host) > 1
+)
+
 SELECT
-    *,
+    run_id,
+    graph_id,
+    format,
+    recorded,
+    list_filter(steps, LAMBDA step: $step IN (-1, step)) AS steps,
     -- tfprof takes a start of 0 for no start, so a profile without a clock is given the run's time.
     coalesce(origin_ns, greatest(epoch_us(time)::HUGEINT, 1000000) * 1000) AS clock_ns,
-    (SELECT count(DISTINCT w.host) > 1 FROM node_steps AS w WHERE w.run_id = chosen_runs.run_id) AS many_hosts
+    run_id IN (SELECT several_hosts.run_id FROM several_hosts) AS many_hosts
 FROM chosen_runs;
 
-CREATE OR REPLACE TEMP MACRO clock_micros(clock_ns, time_ns) AS
+CREATE OR REPLACE TEMP MACRO clock_micros(clock_ns, time_ns) AS  -- noqa: CP05
 coalesce((clock_ns::HUGEINT + time_ns) // 1000, 0)::BIGINT;
 
 CREATE OR REPLACE TEMP TABLE exported_steps AS
@@ -26,7 +38,7 @@ WITH records AS (
         coalesce(sum(w.run_count), 0)::BIGINT AS run_count
     FROM node_steps AS w
     INNER JOIN exported_run AS run ON w.run_id = run.run_id
-    WHERE w.step = $step OR ($step = -1 AND w.step IS NOT NULL)
+    WHERE w.step IN run.steps
     GROUP BY w.node_id, w.step
 ),
 
@@ -38,7 +50,9 @@ calls AS (
         e.accelerator,
         CASE
             WHEN e.accelerator AND contains(e.lane, 'stream:all') THEN e.lane
-            ELSE concat(if(run.many_hosts, '/job:' || e.host, ''), e.device, if(e.accelerator, '/stream:all', ''))
+            ELSE concat(
+                if(run.many_hosts, '/job:' || e.host, ''), e.device, if(e.accelerator, '/stream:all', '')
+            )
         END AS device_key,
         clock_micros(run.clock_ns, e.start_ns) AS start_micros,
         e.duration_ps - coalesce(e.nested_ps, 0) AS own_ps,
@@ -51,7 +65,7 @@ calls AS (
     FROM executions AS e
     INNER JOIN exported_run AS run ON e.run_id = run.run_id
     INNER JOIN nodes ON run.graph_id = nodes.graph_id AND e.node_id = nodes.node_id
-    WHERE $step = -1 OR e.step = $step
+    WHERE e.step IN run.steps
 ),
 
 by_device AS (

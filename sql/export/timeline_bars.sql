@@ -1,7 +1,8 @@
 -- One row: a Chrome trace's events for the one report in report_rows, as nested bars. Reads lineage too.
 --
--- A bar is as long as its row's total time, and its children stand side by side from its left end. So it starts
--- after the rests of all earlier rows but its ancestors, a row's rest being what none of its children has.
+-- A bar is as long as its row's total time, and its children stand side by side from its left end. So it
+-- starts after the rests of all earlier rows but its ancestors, a row's rest being what none of its children
+-- has.
 --
 -- Parameters
 --   $title       the name of the track
@@ -27,8 +28,8 @@ rests AS (
 starts AS (
     SELECT
         lineage.place,
-        sum(sum(if(lineage.distance = 0, rests.rest_ns, 0))) OVER (ORDER BY lineage.place) - sum(rests.rest_ns)
-            AS start_ns
+        sum(sum(if(lineage.distance = 0, rests.rest_ns, 0))) OVER (ORDER BY lineage.place)
+        - sum(rests.rest_ns) AS start_ns
     FROM lineage
     INNER JOIN rests ON lineage.ancestor = rests.place
     GROUP BY lineage.place

@@ -1,8 +1,9 @@
 -- trace_events: one row for each event of each step's Chrome trace of the graph view.
 --
 -- Reads traced_calls, traced_lanes and traced_memory. A device is a process, and a lane a thread. Times count
--- from the step's first event. For each edge, an arrow leads from a call of the producer to the next call of the
--- consumer: between their host calls, and between their kernels on one device. Its ends lie inside the calls.
+-- from the step's first event. For each edge, an arrow leads from a call of the producer to the next call of
+-- the consumer: between their host calls, and between their kernels on one device. Its ends lie inside the
+-- calls.
 --
 -- Columns
 --   part, time_ns, place    the order within a file
@@ -103,7 +104,7 @@ tips AS (
     SELECT
         step,
         row_number() OVER (PARTITION BY step ORDER BY producer_id, consumer_id) AS id,
-        unnest(tips, recursive := TRUE)
+        unnest(tips, recursive := TRUE)  -- noqa: AL03
     FROM arrows
 )
 
@@ -112,8 +113,9 @@ SELECT
     1 AS part,
     0::BIGINT AS time_ns,
     pid AS place,
-    to_json({ 'ph': 'M', 'name': 'process_name', 'pid': pid, 'args': { 'name': concat_ws(' ', host, device) } })
-        AS event
+    to_json({
+        'ph': 'M', 'name': 'process_name', 'pid': pid, 'args': { 'name': concat_ws(' ', host, device) }
+    }) AS event
 FROM processes
 UNION ALL
 SELECT
@@ -147,7 +149,14 @@ SELECT
     time_ns,
     id AS place,
     to_json({
-        'ph': ph, 'cat': 'DataFlow', 'name': 'input', 'id': id, 'pid': pid, 'tid': tid, 'ts': time_ns / 1000, 'bp': 'e'
+        'ph': ph,
+        'cat': 'DataFlow',
+        'name': 'input',
+        'id': id,
+        'pid': pid,
+        'tid': tid,
+        'ts': time_ns / 1000,
+        'bp': 'e'
     }) AS event
 FROM tips
 UNION ALL

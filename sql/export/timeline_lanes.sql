@@ -1,8 +1,8 @@
--- traced_calls: one row for each call of traced_nodes in the one chosen run, but for those with a faulty clock.
+-- traced_calls: one row for each call of traced_nodes in the one chosen run, unless its clock is faulty.
 -- traced_lanes: one row for each of these, with a lane on which it overlaps no other call.
 --
--- A track is a thread or a stream. One whose calls nest, as on a thread of an xplane capture, is one lane.
--- On any other, a call takes over the lane that was freed last, which needs the fewest lanes: counting the open
+-- A track is a thread or a stream. One whose calls nest, as on a thread of an xplane capture, is one lane. On
+-- any other, a call takes over the lane that was freed last, which needs the fewest lanes: counting the open
 -- calls, a start that raises the count to n follows the last end that lowered it from n.
 --
 -- Parameters
@@ -10,21 +10,37 @@
 -- Columns of traced_lanes
 --   lane_id      the `call_id` of its lane's first call
 CREATE OR REPLACE TEMP TABLE traced_calls AS
+WITH on_devices AS (
+    SELECT *
+    FROM executions
+    WHERE on_device(host, device, $device)
+)
+
 SELECT
-    e.* EXCLUDE (run_id),
+    e.node_id,
+    e.step,
+    e.host,
+    e.device,
+    e.lane,
+    e.accelerator,
+    e.kernel,
+    e.nested_ps,
+    e.start_ns,
     nodes.name,
     nodes.op,
     e.start_ns + greatest(e.duration_ps // 1000, 1) AS stop_ns,
     dense_rank() OVER (ORDER BY e.step, e.host, e.device, e.accelerator, e.lane) AS track_id,
     row_number() OVER (
-        ORDER BY e.step, e.host, e.device, e.accelerator, e.lane, e.start_ns, -e.duration_ps, -e.nested_ps, e.node_id
+        ORDER BY
+            e.step, e.host, e.device, e.accelerator, e.lane,
+            e.start_ns, -e.duration_ps, -e.nested_ps, e.node_id
     ) AS call_id
-FROM executions AS e
+FROM on_devices AS e
 INNER JOIN chosen_runs AS run ON e.run_id = run.run_id
 INNER JOIN steps ON e.run_id = steps.run_id AND e.step = steps.step
 INNER JOIN nodes ON run.graph_id = nodes.graph_id AND e.node_id = nodes.node_id
 SEMI JOIN traced_nodes ON e.step = traced_nodes.step AND e.node_id = traced_nodes.node_id
-WHERE abs(e.start_ns::DOUBLE - steps.start_ns) <= 86400e9 AND on_device(e.host, e.device, $device);
+WHERE abs(e.start_ns::DOUBLE - steps.start_ns) <= 86400e9;
 
 CREATE OR REPLACE TEMP TABLE call_ends AS
 WITH ends AS (

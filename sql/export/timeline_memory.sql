@@ -1,7 +1,7 @@
 -- traced_memory: one row for each point of each memory counter of the one chosen run.
 --
--- A counter is an allocator's bytes in use, where its records give them; else the device's, as each op saw them.
--- Records that give only sizes make a counter of what the step itself has allocated and not yet freed.
+-- A counter is an allocator's bytes in use, where its records give them; else the device's, as each op saw
+-- them. Records that give only sizes make a counter of what the step itself has allocated and not yet freed.
 --
 -- Parameters
 --   $step        one step, or -1 for all
@@ -29,7 +29,9 @@ points AS (
         device,
         time_ns,
         concat_ws(' ', allocator, if(bytes_in_use IS NULL, 'allocated in the step', 'in use')) AS name,
-        coalesce(bytes_in_use, sum(bytes) OVER (PARTITION BY step, host, device, allocator ORDER BY time_ns)) AS bytes
+        coalesce(
+            bytes_in_use, sum(bytes) OVER (PARTITION BY step, host, device, allocator ORDER BY time_ns)
+        )::BIGINT AS bytes
     FROM changes
     UNION ALL
     SELECT
@@ -42,16 +44,22 @@ points AS (
     FROM memory AS m
     SEMI JOIN chosen_runs ON m.run_id = chosen_runs.run_id
     ANTI JOIN changes
-        ON m.host IS NOT DISTINCT FROM changes.host AND m.device = changes.device AND changes.bytes_in_use >= 0
+        ON
+            m.host IS NOT DISTINCT FROM changes.host
+            AND m.device = changes.device
+            AND changes.bytes_in_use IS NOT NULL
     WHERE m.bytes_in_use IS NOT NULL
     GROUP BY m.step, m.host, m.device, m.time_ns
+),
+
+in_time AS (
+    SELECT points.*
+    FROM points
+    INNER JOIN steps ON points.step = steps.step
+    SEMI JOIN chosen_runs ON steps.run_id = chosen_runs.run_id
+    WHERE abs(points.time_ns::DOUBLE - steps.start_ns) <= 86400e9
 )
 
-SELECT points.* REPLACE (points.bytes::BIGINT AS bytes)
-FROM points
-INNER JOIN steps ON points.step = steps.step
-SEMI JOIN chosen_runs ON steps.run_id = chosen_runs.run_id
-WHERE
-    $step IN (-1, points.step)
-    AND abs(points.time_ns::DOUBLE - steps.start_ns) <= 86400e9
-    AND on_device(points.host, points.device, $device);
+SELECT *
+FROM in_time
+WHERE $step IN (-1, step) AND on_device(host, device, $device);

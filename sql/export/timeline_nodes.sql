@@ -3,10 +3,15 @@
 -- Parameters
 --   $steps       the steps for which that view holds
 INSERT INTO traced_nodes
+WITH shown AS (
+    SELECT nodes.node_id
+    FROM report_rows AS r
+    INNER JOIN reports ON r.report_id = reports.report_id
+    INNER JOIN nodes ON reports.graph_id = nodes.graph_id AND r.enter = nodes.graph_enter
+    WHERE r.depth > 0
+)
+
 SELECT
     unnest($steps::BIGINT[]) AS step,
-    nodes.node_id
-FROM report_rows AS r
-INNER JOIN reports ON r.report_id = reports.report_id
-INNER JOIN nodes ON reports.graph_id = nodes.graph_id AND r.enter = nodes.graph_enter
-WHERE r.depth > 0;
+    node_id
+FROM shown;

@@ -24,6 +24,13 @@ def test_a_path_chooses_the_run(cli, runs, tmp_path):
     assert "this is the scope view" in result.stderr
 
 
+def test_it_says_how_much_the_code_view_lacks(cli, tmp_path):
+    nodes = node("a", micros=[10], stack=[("f.py", 1, "f")]), node("b", micros=[30])
+    path = write(tmp_path / "job/profile_1", profile(*nodes))
+    result = cli("export", path, "--format", "pprof", "-o", tmp_path / "out")
+    assert "Nodes without a Python stack take 75% of the time" in result.stderr
+
+
 def test_it_says_what_has_no_step(cli, store, tmp_path):
     formats.ingest(store, tmp_path, "xplane-gpu")
     result = cli("export", "--format", "profile", "-o", tmp_path / "out")

@@ -54,6 +54,21 @@ def test_float_operations_are_the_reports(store, tmp_path, flops, expected):
     assert nodes["dense/MatMul"].float_ops == expected
 
 
+def test_shapes_and_inputs_are_spelled_as_tfprof_spells_them(tmp_path):
+    nodes = {"a": {"output_shapes": [[2, -1], [], None]}, "b": {}}
+    content = tables([], nodes=nodes, edges=[("a", "b")])
+    content["edges"][0]["output_index"] = 2
+    with database(tmp_path, **content) as db:
+        export(db, "profile", tmp_path / "out", None, Selection(), Options())
+    a, b = (entry.value for entry in Profile.FromString((tmp_path / "out").read_bytes()).nodes)
+    assert [(entry.key, entry.value.numbers) for entry in a.output_shapes] == [
+        (0, [2, -1]),
+        (1, [1]),
+        (2, []),
+    ]
+    assert [(entry.key, entry.value) for entry in (*b.inputs, *b.src_output_index)] == [(0, a.id), (a.id, 2)]
+
+
 def test_unknown_accelerator_time_and_layouts_are_kept(tmp_path):
     content = tables([call("a", "A", 0, 5)], nodes={"a": {"data_format": "NHWC"}}, recorded=["exec_micros"])
     with database(tmp_path, **content) as db:

@@ -1,4 +1,4 @@
-"""Each rule of sql/advice/ on a few calls: where it fires, where it stays silent, and where it cannot tell."""
+"""Each rule of sql/advice/ on a few calls: where it fires, stays silent, or cannot tell."""
 
 import shutil
 from pathlib import Path
@@ -43,8 +43,8 @@ def test_a_run_without_nodes_or_steps_checks_nothing(advice_on):
 def test_a_new_file_is_a_new_rule(advice_on, tmp_path, monkeypatch):
     copy = shutil.copytree(Path(tfprof_etl.sql.__path__[0]), tmp_path / "sql")
     (copy / "advice" / "mine.sql").write_text(
-        "SELECT report_id, NULL AS unchecked, 'warning' AS severity, 1.0::DOUBLE AS share, 'Mine.' AS finding,"
-        " [{'size_bytes': 7}] AS evidence, 'This.' AS suggestion FROM advised_reports"
+        "SELECT report_id, NULL AS unchecked, 'warning' AS severity, 1.0::DOUBLE AS share,"
+        " 'Mine.' AS finding, [{'size_bytes': 7}] AS evidence, 'This.' AS suggestion FROM advised_reports"
     )
     monkeypatch.setattr(tfprof_etl.sql, "__path__", [str(copy)])
     first = advice_on(tables([call("a", "A", 0, 5)])).items[0]
@@ -155,6 +155,16 @@ def test_input_wait_counts_what_no_kernel_hides(advice_on):
     assert [tuple(row.values()) for row in found.evidence] == [
         ("next", "fetch", 500), ("next_too", "fetch", 200), ("Iterator::Map", "stage", 480),
     ]  # fmt: skip
+
+
+def test_an_asynchronous_fetch_waits_in_its_iterator(advice_on):
+    calls = [
+        call("next", "IteratorGetNextAsOptional", 0, 5),
+        call("Iterator::Prefetch", "Dataset", 5, 145, lane="tf_data_iterator_get_next_as_optional/7"),
+        call("ahead", "MultiDeviceIteratorGetNextFromShard", 0, 1000),
+    ]
+    found = item(advice_on(tables(calls)), "input_wait")
+    assert (found.severity, found.share) == ("hint", pytest.approx(0.15))
 
 
 def test_input_that_is_fetched_ahead_is_no_wait(advice_on):

@@ -35,7 +35,7 @@ def tables(calls, *, walls=None, nodes=None, edges=(), run_id=1, **run_columns):
     `nodes` maps names to more columns, and `edges` holds (producer, consumer) pairs of names.
     """
     nodes = nodes or {}
-    ops = {name: "Op" for name in nodes} | {c["name"]: c["op"] for c in calls}
+    ops = dict.fromkeys(nodes, "Op") | {c["name"]: c["op"] for c in calls}
     ids = {name: number for number, name in enumerate(sorted(ops))}
     executions = [
         {"run_id": run_id, "node_id": ids[c["name"]]}

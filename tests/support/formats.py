@@ -8,7 +8,7 @@ _STACK = [("/src/train.py", 9, "main"), ("/src/model.py", 4, "dense")]
 
 def _profile(folder):
     nodes = [
-        profiles.node("dense/w", "VariableV2", shape=[3, 4], types=["_trainable_variables"], stack=_STACK[:1]),
+        profiles.node("dense/w", "VariableV2", shape=[3, 4], types=["_trainable"], stack=_STACK[:1]),
         profiles.node("x", "Const", micros=[3, None, 4]),
         profiles.node(
             "dense/MatMul", "MatMul", micros=[5, 6, 8], gpu_micros=[40, 30, 33], bytes=96, calls=2,
@@ -72,7 +72,7 @@ def _timeline(folder):
 
 
 def _xplane_gpu(folder):
-    """Two hosts with two GPUs each, nested host ops, times below a microsecond, and calls outside the steps."""
+    """Two hosts with two GPUs each, nested ops, times below a microsecond, and calls outside the steps."""
     for host in ("one", "two"):
         space = SpaceBuilder(host)
         thread = space.host.line("main")

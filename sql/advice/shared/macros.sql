@@ -1,4 +1,5 @@
 -- Small functions for the rules.
+-- noqa: disable=CP05
 
 -- A share as a sentence gives it: `37%`, or `0.4%` where it is small.
 CREATE OR REPLACE TEMP MACRO percent_text(part) AS
@@ -18,4 +19,6 @@ CREATE OR REPLACE TEMP MACRO newly_covered(start_ns, stop_ns, reached_ns) AS
 
 -- A device under a short name that tells it from those of other hosts.
 CREATE OR REPLACE TEMP MACRO device_name(host, device) AS
-concat_ws(' ', host, regexp_replace(device, '^(/job:localhost/replica:0/task:0)?/(device:)?([a-z]pu:)', '\3'));
+concat_ws(
+    ' ', host, regexp_replace(device, '^(/job:localhost/replica:0/task:0)?/(device:)?([a-z]pu:)', '\3')
+);

@@ -19,7 +19,10 @@ WITH placed AS (
         chosen_runs.name AS run,
         chosen_runs.graph_id,
         chosen_runs.pruned,
-        steps.*,
+        steps.run_id,
+        steps.step,
+        steps.start_ns,
+        steps.duration_ps,
         steps.step = min(steps.step) OVER (PARTITION BY steps.run_id) AS is_first
     FROM steps
     INNER JOIN chosen_runs ON steps.run_id = chosen_runs.run_id
@@ -68,10 +71,12 @@ SELECT
     coalesce(no_times, if(given.on_accelerator, NULL, 'nothing ran on an accelerator')) AS no_accelerator,
     coalesce(no_accelerator, if(given.on_gpu, NULL, 'nothing ran on a GPU')) AS no_gpu,
     coalesce(
-        no_accelerator, if(given.has_kernels, NULL, 'no GPU stream was traced; put libcupti on the library path')
+        no_accelerator,
+        if(given.has_kernels, NULL, 'no GPU stream was traced; put libcupti on the library path')
     ) AS no_kernels,
     coalesce(
-        no_times, if(given.all_pruned, 'the single calls were pruned; `ingest --force` brings them back', NULL)
+        no_times,
+        if(given.all_pruned, 'the single calls were pruned; `ingest --force` brings them back', NULL)
     ) AS no_calls
 FROM given
 LEFT JOIN counted ON given.report_id = counted.report_id;

@@ -30,7 +30,16 @@ WHERE NOT s.warm_up;
 CREATE OR REPLACE TEMP VIEW advised_calls AS
 SELECT
     s.report_id,
-    e.*,
+    e.run_id,
+    e.step,
+    e.host,
+    e.device,
+    e.lane,
+    e.accelerator,
+    e.kernel,
+    e.start_ns,
+    e.duration_ps,
+    e.nested_ps,
     nodes.name,
     nodes.op,
     e.start_ns + e.duration_ps / 1000 AS stop_ns
