@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import time
 from collections.abc import Generator, Sequence, Set
-from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import closing, suppress
 from importlib import import_module
 from importlib.metadata import version
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from .. import readers
@@ -37,7 +37,7 @@ def read_on_cluster(backend: Backend, batches: Batches, address: str, jobs: int 
         raise Error(
             f"--scheduler {address} cannot be reached ({error}); expected is an address such as tcp://HOST:8786"
         ) from None
-    with client:
+    with closing(client):
         try:
             yield from _read(distributed, client, backend, batches, jobs)
         except OSError as error:
@@ -48,6 +48,7 @@ def _read(
     distributed: Any, client: Any, backend: Backend, batches: Batches, jobs: int | None
 ) -> Generator[Summary]:
     futures: dict[Any, Batch] = {}
+    ended = SimpleQueue[Any]()
     threads = _threads(client)
     batches.divide(min(jobs or max(threads, 2), len(batches.tasks)))
     last_staffed = time.monotonic()
@@ -55,9 +56,10 @@ def _read(
         # More batches than there are threads keep them busy, and tell an adaptive cluster to grow.
         while len(futures) < (jobs or 2 * threads + 1) and (batch := batches.take()):
             future = client.submit(_work, _release(), backend, batch.tasks, set(batches.graphs), pure=False)
+            future.add_done_callback(ended.put)
             futures[future] = batch
-        with suppress(TimeoutError, CancelledError):
-            distributed.wait(list(futures), _POLL_SECONDS, "FIRST_COMPLETED")
+        with suppress(Empty):
+            ended.get(timeout=_POLL_SECONDS)
         for future in [future for future in futures if future.done()]:
             try:
                 summary = future.result()

@@ -78,6 +78,7 @@ class _Ingest:
     waiting: list[Summary] = field(default_factory=list)
     again: list[Task] = field(default_factory=list)
     written: set[str] = field(default_factory=set)  # segments
+    has_committed: bool = False
 
     def run(self) -> IngestResult:
         self.result.refused += self.plan.refused
@@ -103,7 +104,7 @@ class _Ingest:
             "every worker must see the same store, and `compact --grace` must outlast an ingest"
         )
         self.result.refused += [ProfileError(task.source, cause) for task in tasks]
-        if self.written:
+        if self.has_committed:
             self._tidy()
         return self.result
 
@@ -139,6 +140,7 @@ class _Ingest:
                 state.roots = state.roots | {r: p for r, p in self.plan.roots.items() if r not in state.roots}
             if state.runs or state.dropped:
                 state.settled |= self.plan.settled
+            self.has_committed |= state != self.state
             return applied
 
         while True:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -60,17 +61,19 @@ class Backend(Protocol):
 
 def open_backend(location: str | os.PathLike[str]) -> Backend:
     location = absolute(location)
-    try:
-        location.encode()
-    except UnicodeEncodeError:
-        raise StoreError(
-            f"the store's path {location} is not UTF-8, which DuckDB needs; name another, or a link to it"
-        ) from None
     if is_remote(location):
         from .bucket import BucketBackend
 
         return BucketBackend(location)
-    return LocalBackend(location)
+    if re.search("[\ud800-\udfff]", location):
+        flaw = "is not UTF-8"
+    elif os.sep == "/" and "\\" in location and re.search(r"[*?\[]", location):
+        flaw = "holds both a backslash and a glob sign"
+    else:
+        return LocalBackend(location)
+    raise StoreError(
+        f"DuckDB cannot open the store {location}: its path {flaw}; name another, or a link to it"
+    )
 
 
 def require_single_writer(location: str, cause: str) -> None:
