@@ -1,6 +1,6 @@
 -- A step that takes far longer than the others. One row for each report; README.md describes the columns.
 --
--- A run's first step is never judged, and four more are needed. A step is an outlier if it takes 1.5 times
+-- A run's first step is never judged, and four more are needed. A step is an outlier if it takes twice
 -- the median, a millisecond more, and six robust standard deviations more. It is a warning if the outliers'
 -- excess is 20% of the time of all steps.
 --
@@ -12,7 +12,7 @@ WITH later_steps AS (
         median(duration_ps) OVER its_run AS usual_ps,
         1.4826 * mad(duration_ps) OVER its_run AS deviation_ps,
         duration_ps - usual_ps AS excess_ps,
-        excess_ps >= greatest(0.5 * usual_ps, 1e9, 6 * deviation_ps) AS is_outlier
+        excess_ps >= greatest(usual_ps, 1e9, 6 * deviation_ps) AS is_outlier
     FROM advised_steps
     WHERE NOT is_first AND duration_ps > 0
     WINDOW its_run AS (PARTITION BY run_id)

@@ -272,7 +272,7 @@ def test_an_outlier_step_and_its_cause(advice_on):
     found = item(advice_on(tables(calls)), "outlier_step")
     assert (found.severity, found.finding) == ("warning", "Step 3 takes 4.0 times as long as usual.")
     assert column(found, "grew_most") == ["SaveV2"]
-    pause = item(advice_on(tables(steps(10, 10, 10, 10, 10), walls={2: 17_000})), "outlier_step")
+    pause = item(advice_on(tables(steps(*[10] * 8), walls={2: 21_000})), "outlier_step")
     assert (pause.severity, column(pause, "grew_most")) == ("hint", ["(time between ops)"])
 
 
