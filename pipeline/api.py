@@ -201,7 +201,8 @@ class Store:
         """What `accept` has recorded, oldest first."""
         from .store.commit import load
 
-        return load(self._backend, open_snapshot(self._backend).manifest).accepted
+        open_snapshot(self._backend)  # a missing store is an error
+        return load(self._backend).accepted
 
     def revoke(self, name: str | None = None, *, series: Sequence[str] = ()) -> list[Acceptance]:
         """Takes back the acceptances that match the globs, and returns them."""

@@ -20,6 +20,7 @@ EVIL = (
     "[blink]{{7*7}}\x1b[35m\x1b]0;title\x07\x9b2J\u202e\n# x"
 )
 NODE = f"{EVIL}</script><script>alert(1)</script>[/oops]"
+ACCEPTED = "train/ApplyAdam"
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")
 OWN_STYLE = re.compile(r"\x1b\[(?!35m)[0-9;]*m")
 
@@ -54,7 +55,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hostile")
     nodes = {**NODES, NODE: (EVIL, 3000)}
     labels = {"series": EVIL, "commit": EVIL, "hardware": EVIL, EVIL.replace("=", "+"): EVIL}
-    write_nights(folder / "runs" / EVIL, nodes=nodes, slow=NODE, labels=labels)
+    write_nights(folder / "runs" / EVIL, nodes=nodes, slow=[NODE, ACCEPTED], labels=labels)
     return folder
 
 
@@ -67,7 +68,7 @@ def run(folder):
         return result
 
     assert run("ingest", folder / "runs").exit_code == 0
-    assert run("accept", "--run", LAST, "--note", EVIL).exit_code == 0
+    assert run("accept", ACCEPTED, "--note", EVIL).exit_code == 0
     return run
 
 
@@ -170,7 +171,6 @@ def test_messages(run, folder):
     for words in (
         ("ingest", folder / "runs", "--dry-run"),
         ("ingest", folder / "broken"),
-        ("relabel", FIRST, "--label", "branch=main"),
         ("report", "--run", "nothing like it"),
         ("report", "--step", 99),
         ("query", "SELECT series::INTEGER FROM runs"),
@@ -182,7 +182,12 @@ def test_messages(run, folder):
 
 
 def test_commands_that_name_nothing(run, folder):
-    for words in (("compact",), ("verify",), ("export", "--format", "timeline", "-o", folder / "trace")):
+    for words in (
+        ("relabel", FIRST, "--label", f"note={EVIL}"),
+        ("compact",),
+        ("verify",),
+        ("export", "--format", "timeline", "-o", folder / "trace"),
+    ):
         result = run(*words)
         assert result.exit_code == 0, result.output
         check_terminal(result.stdout)

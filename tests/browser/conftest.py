@@ -19,7 +19,7 @@ def pages(tmp_path_factory):
     write_nights(
         folder / "runs/net",
         nodes={**NODES, "odd": (SCRIPT, 1000), SCRIPT: ("Odd", 1000)},
-        slow="net/dense/MatMul",
+        slow=["net/dense/MatMul"],
     )
     write_nights(folder / "runs/calm")
     write_nights(folder / "runs/new", nights=1)

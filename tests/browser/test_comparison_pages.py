@@ -56,13 +56,17 @@ def test_a_diff_marks_and_sorts_its_changes(visit, pages, expect):
     expect(table.locator("tbody th").first).to_have_text("Conv2D")
 
 
-@pytest.mark.parametrize("width", [390, 1400])
-def test_every_page_draws_its_charts_and_fits(visit, pages, width):
-    for path in pages.rglob("*.html"):
-        page = visit(path, width)
-        for chart in page.locator("[data-chart]:visible").all():
-            chart.locator("svg, .frame").first.wait_for()
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+@pytest.mark.parametrize(
+    "pattern",
+    ["run.html", "compare.html", "diff.html", "site/index.html", "site/series/net*", "site/series/new*"],
+)
+def test_a_page_draws_its_charts_to_fit_a_phone_and_a_desktop(visit, pages, expect, pattern):
+    (path,) = pages.glob(pattern)
+    page = visit(path)
+    for width in (1400, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        expect(page.locator("[data-chart]:visible:not(:has(svg, .frame))")).to_have_count(0)
+        expect(page.locator("html")).to_have_js_property("scrollWidth", width)
 
 
 def test_a_site_works_from_a_web_server(visit, pages, expect):

@@ -34,7 +34,7 @@ def test_zoom(visit, pages, expect):
 
 def test_search(visit, pages, expect):
     page = visit(pages / "run.html")
-    page.get_by_label("Search names").fill("RELU")
+    page.get_by_label("Search names").press_sequentially("RELU")
     expect(page.locator(".frame.match")).to_have_count(1)
     expect(page.locator(".found")).to_contain_text("1 match, 3.6% of all")
     page.keyboard.press("Enter")
@@ -72,7 +72,7 @@ def test_the_op_table_sorts_and_filters(visit, pages, expect):
     page.keyboard.press("Enter")
     expect(op_names(page).first).to_have_text("Conv2D")
     expect(page.locator("[aria-sort=ascending]")).to_have_text("Requested memory")
-    page.get_by_label("Filter op types").fill("s")
+    page.get_by_label("Filter op types").press_sequentially("s")
     expect(op_names(page)).to_have_text(["BiasAdd", "Softmax", "Sum", SCRIPT])
 
 

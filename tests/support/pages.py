@@ -18,13 +18,13 @@ NODES = {
 }
 
 
-def write_nights(folder, nights=10, nodes=NODES, slow=None, since=8, labels=None):
-    """Nights of March 2026, with a little noise. The node `slow` takes twice as long from `since` on."""
+def write_nights(folder, nights=10, nodes=NODES, slow=(), since=8, labels=None):
+    """Nights of March 2026, with a little noise. The nodes `slow` take twice as long from `since` on."""
     noise = random.Random(1)
     for night in range(1, nights + 1):
         made = []
         for line, (name, (op, micros)) in enumerate(nodes.items()):
-            micros *= 2 if name == slow and night >= since else 1
+            micros *= 2 if name in slow and night >= since else 1
             times = [round(micros * noise.uniform(0.99, 1.01)) for _ in range(4)]
             stack = [("train.py", 1, "main"), ("model.py", 10 + line, op)]
             made.append(node(name, op, micros=times, bytes=1000 * (line + 1), stack=stack))
@@ -58,7 +58,7 @@ class Page(HTMLParser):
 
     def handle_endtag(self, tag):
         self._open = None
-        if tag not in ("a", "b", "code", "span"):
+        if tag not in ("a", "b", "code", "span", "wbr"):
             self.texts.append(" ")
 
     def handle_data(self, data):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from . import assets, words
 from .links import Links, slug
 
 _NOT_IN_SCRIPTS = {ord(sign): f"\\u{ord(sign):04x}" for sign in "<>&"}
+_AFTER_SLASH = re.compile("(?<=/)")
+_BETWEEN_WORDS = re.compile("(?<=[a-z])(?=[A-Z])|(?<=[_:])(?=[A-Za-z])")
 
 
 def render(template: str, links: Links, **values: Any) -> bytes:
@@ -48,8 +51,10 @@ def _clean(value: object) -> object:
 
 
 def _breakable(name: str) -> Markup:
-    """A long name breaks after a slash rather than within a word."""
-    return Markup("/<wbr>").join(plain(name).split("/"))
+    """A long name breaks after a slash, and a long part of it between words, rather than anywhere."""
+    parts = _AFTER_SLASH.split(plain(name))
+    pieces = (piece for part in parts for piece in (_BETWEEN_WORDS.split(part) if part[24:] else [part]))
+    return Markup("<wbr>").join(pieces)
 
 
 def _as_text(value: object) -> object:

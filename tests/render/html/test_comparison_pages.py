@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.pages import NODES, Page, write_nights
 
-SLOW = "net/dense/MatMul"
+SLOW = ["net/dense/MatMul"]
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ def files(folder):
 
 def test_the_worst_series_comes_first_and_every_link_leads_somewhere(store, cli, site, tmp_path):
     write_nights(tmp_path / "runs/calm")
-    write_nights(tmp_path / "runs/net", slow="net/dense/MatMul")
+    write_nights(tmp_path / "runs/net", slow=["net/dense/MatMul"])
     store.ingest(tmp_path / "runs")
     result = cli("site", site, "--run-pages", 1)
     assert (result.exit_code, result.stdout) == (0, "")

@@ -25,7 +25,7 @@ class Flame {
     this.metrics.onchange = () => ((this.metric = this.metrics.value), this.draw());
     this.search = el("input", { type: "search", placeholder: "Search names", "aria-label": "Search names" });
     this.search.oninput = () => ((this.turn = -1), this.draw());
-    this.search.onkeydown = (event) => event.key === "Enter" && this.#nextMatch();
+    this.search.addEventListener("keydown", ({ key }) => key === "Enter" && this.#nextMatch());
     this.found = el("span", { className: "quiet found", role: "status" });
     this.crumbs = el("nav", { className: "crumbs", "aria-label": "Zoom" });
     this.area = el("div", { className: "frames", tabIndex: 0, role: "application", "aria-label": "Flame graph" });
