@@ -6,9 +6,9 @@ import glob
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
@@ -88,19 +88,26 @@ class Database:
             self._attach(schema.TABLES if words & _ABOUT_TABLES else words)
             if words & {"files", *_ABOUT_TABLES}:
                 self.run("staging/files", files=[list(map(str, file)) for file in self._source.listing()])
-            relation = self.connection.sql(sql, params=parameters)
-            if relation is None:
-                return Result([], [])
-
-        def fetch() -> list[tuple[Any, ...]]:
-            with _clear_errors():
-                return relation.fetchall()
-
-        def to_arrow() -> Any:
-            with _clear_errors():
-                return relation.to_arrow_table()
-
+        relation = self._interruptibly(lambda: self.connection.sql(sql, params=parameters))
+        if relation is None:
+            return Result([], [])
+        fetch, to_arrow = (
+            partial(self._interruptibly, f) for f in (relation.fetchall, relation.to_arrow_table)
+        )
         return Result(relation.columns, fetch, to_arrow)
+
+    def _interruptibly(self, work: Callable[[], Any]) -> Any:
+        """DuckDB does not see Ctrl-C while the calling thread is at work, so another thread calls it."""
+        from concurrent.futures import ThreadPoolExecutor, wait
+
+        with _clear_errors(), ThreadPoolExecutor(1) as pool:
+            answer = pool.submit(work)
+            try:
+                return answer.result()
+            finally:
+                while not answer.done():
+                    self.connection.interrupt()
+                    wait([answer], timeout=0.1)
 
     def _attach(self, names: Iterable[str]) -> None:
         for table in (schema.TABLES[name] for name in names if name in schema.TABLES):

@@ -8,8 +8,10 @@ import click
 from ..analysis import advice
 from ..api import Store
 from ..render.advice import FORMATS, render_advice
+from .file_flags import file_flags
 from .flags import all_flag, format_flag, output_flag, selection_flags, store_flag, take_selection
-from .output import Exit, emit, screen_width
+from .output import emit, screen_width
+from .paths import runs_below
 
 
 @click.command()
@@ -20,6 +22,7 @@ from .output import Exit, emit, screen_width
 @format_flag(FORMATS)
 @output_flag
 @store_flag
+@file_flags(hidden=True)
 def advise(paths: Sequence[str], format: str, output: str | None, store: Store, **flags: Any) -> None:
     """Look for the usual causes of a slow step, and say what to try.
 
@@ -32,15 +35,6 @@ def advise(paths: Sequence[str], format: str, output: str | None, store: Store, 
       tfprof-etl advise --series resnet50 --last 7 --format markdown
     """
     selection = take_selection(flags)
-    names, refused = [], False
-    if paths:
-        from .ingest import ingest_and_tell
-
-        ingested = ingest_and_tell(store, paths)
-        names, refused = [run.name for run in ingested.runs], bool(ingested.refused)
-    if names or not paths:
-        with store._database() as db:
-            found = advice.advise(db, selection, names)
+    with runs_below(store, paths) as names, store._database() as db:
+        found = advice.advise(db, selection, names)
         emit(render_advice(found, format, screen_width(output)), output)
-    if refused:
-        raise click.exceptions.Exit(Exit.REFUSED)

@@ -10,8 +10,10 @@ from ..api import Store
 from ..export import FORMATS
 from ..export import export as write_files
 from ..render.text import plain
+from .file_flags import file_flags
 from .flags import all_flag, selection_flags, store_flag, take_selection
-from .output import Exit, emit, say
+from .output import emit, say
+from .paths import runs_below
 from .view_flags import take_options, view_flags
 
 
@@ -27,6 +29,7 @@ from .view_flags import take_options, view_flags
 @all_flag
 @view_flags
 @store_flag
+@file_flags(hidden=True)
 def export(
     paths: Sequence[str], format: str, output: str, view: str | None, store: Store, **flags: Any
 ) -> None:
@@ -41,16 +44,7 @@ def export(
       tfprof-etl export --series resnet50 --format pprof --view scope --output scopes.pb.gz
     """
     selection, options = take_selection(flags), take_options(flags)
-    names, refused = [], False
-    if paths:
-        from .ingest import ingest_and_tell
-
-        ingested = ingest_and_tell(store, paths)
-        names, refused = [run.name for run in ingested.runs], bool(ingested.refused)
-    if names or not paths:
-        with store._database() as db:
-            tell = partial(say, kind="note")
-            written = write_files(db, format, output, view, selection, options, names, tell=tell)
+    with runs_below(store, paths) as names, store._database() as db:
+        tell = partial(say, kind="note")
+        written = write_files(db, format, output, view, selection, options, names, tell=tell)
         emit("\n".join(map(plain, written)), None)
-    if refused:
-        raise click.exceptions.Exit(Exit.REFUSED)

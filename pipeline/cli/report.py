@@ -12,7 +12,8 @@ from ..render import data
 from ..render.report import render_reports
 from .file_flags import file_flags
 from .flags import all_flag, selection_flags, store_flag, take_selection, together
-from .output import Exit, emit, say, screen_width
+from .output import emit, say, screen_width
+from .paths import runs_below
 from .presets import NO_TRAINABLES, expand_preset, lacks_trainables, preset_flag
 from .spellings import Destination, parse_destination
 from .view_flags import take_options, view_flags
@@ -75,40 +76,35 @@ def show(
         flags |= _format_defaults(format, flags)
     selection, options = take_selection(flags), take_options(flags | {"top": flags["top"] or None})
 
-    names, refused = [], False
-    if paths:
-        from .ingest import ingest_and_tell
-
-        ingested = ingest_and_tell(store, paths)
-        names, refused = [run.name for run in ingested.runs], bool(ingested.refused)
     if format == "html" and not paths:
         from .pages import tell_if_empty
 
         tell_if_empty(store, output.path)
-    if names or not paths:
-        with store._database() as db:
-            if exports:
-                from ..export import export
+    with runs_below(store, paths) as names, store._database() as db:
+        if exports:
+            from ..export import export
 
-                job = (output.kind, str(output.path), view, selection, options, names)
-                for path in export(db, *job, tell=lambda note: say(note, "note")):
-                    say(f"Wrote {path}")
-            elif format == "html" and output.kind != "none":
-                from ..analysis.pages.run import run_figures
-                from ..render.html.run import render_runs
+            job = (output.kind, str(output.path), view, selection, options, names)
+            for path in export(db, *job, tell=lambda note: say(note, "note")):
+                say(f"Wrote {path}")
+        elif format == "html" and output.kind != "none":
+            from ..analysis.pages.run import run_figures
+            from ..render.html.run import render_runs
 
-                emit(render_runs(run_figures(db, view, selection, options, names)), output.path)
-            else:
-                reports = make_reports(db, view, selection, options, names, for_text=format == "tfprof")
-                if output.kind != "none":
-                    emit(_render(reports, format, screen_width(output.path)), output.path)
-                if any(map(lacks_trainables, reports)):
-                    say(NO_TRAINABLES, "note")
-                if format in ("json", "csv"):
-                    for note in dict.fromkeys(f"{r.series}: {note}" for r in reports for note in r.notes):
-                        say(note, "note")
-    if refused:
-        raise click.exceptions.Exit(Exit.REFUSED)
+            emit(render_runs(run_figures(db, view, selection, options, names)), output.path)
+        else:
+            reports = make_reports(db, view, selection, options, names, for_text=format == "tfprof")
+            _print(reports, format, output)
+
+
+def _print(reports: Sequence[Report], format: str, output: Destination) -> None:
+    if output.kind != "none":
+        emit(_render(reports, format, screen_width(output.path)), output.path)
+    if any(map(lacks_trainables, reports)):
+        say(NO_TRAINABLES, "note")
+    if format in ("json", "csv"):
+        for note in dict.fromkeys(f"{r.series}: {note}" for r in reports for note in r.notes):
+            say(note, "note")
 
 
 def _format_defaults(format: str, flags: dict[str, Any]) -> dict[str, Any]:

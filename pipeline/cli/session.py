@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import fields
 from functools import partial
 from typing import Any
@@ -13,10 +12,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ..analysis.database import Database
 from ..analysis.options import Selection
 from ..analysis.report import bind
-from ..analysis.result import Row
 from ..analysis.runs import brief, choose_runs, unknown_name
 from ..api import Store
 from ..errors import Error, OptionError
@@ -157,7 +154,8 @@ class Session:
         if not statement:
             raise OptionError("sql takes a statement, such as SHOW TABLES")
         with self.store._database() as db:
-            columns, rows = _interruptible_query(db, statement)
+            result = db.query(statement)
+            columns, rows = result.columns, result.rows
         flags = self._defaults | self.settings
         _write(
             flags,
@@ -184,23 +182,6 @@ def _split(text: str) -> list[str]:
         return list(lexer)
     except ValueError:
         raise OptionError("a quotation mark is not closed") from None
-
-
-def _interruptible_query(db: Database, statement: str) -> tuple[list[str], list[Row]]:
-    """DuckDB does not see Ctrl-C while the calling thread is at work, so another thread calls it."""
-
-    def fetch() -> tuple[list[str], list[Row]]:
-        result = db.query(statement)
-        return result.columns, result.rows
-
-    with ThreadPoolExecutor(1) as pool:
-        answer = pool.submit(fetch)
-        try:
-            return answer.result()
-        finally:
-            while not answer.done():
-                db.connection.interrupt()
-                wait([answer], timeout=0.1)
 
 
 def _write(flags: dict[str, Any], formats: Sequence[str], render: Callable[[str, int | None], str]) -> None:

@@ -77,7 +77,7 @@ def _executions(space: Space, work: Work, site_node: Integers, step: Integers) -
         "device": labels([lane.device for lane in space.lanes], lane),
         "lane": labels([lane.name for lane in space.lanes], lane),
         "accelerator": np.array([lane.device != HOST_DEVICE for lane in space.lanes], bool)[lane],
-        "start_ns": space.start[rows] // 1000,
+        "start_ns": _starts(space, rows) // 1000,
         "duration_ps": space.end[rows] - space.start[rows],
         "nested_ps": work.nested,
         "kernel": labels([site.kernel for site in work.sites], work.site),
@@ -87,6 +87,15 @@ def _executions(space: Space, work: Work, site_node: Integers, step: Integers) -
         if (each >= 0).any():
             columns[column] = nullable(each * np.maximum(space.occurrences[rows], 1), each < 0)
     return columns
+
+
+def _starts(space: Space, rows: Integers) -> Integers:
+    """The host stamps a TPU's ops only roughly, so they keep their own clock, moved to agree with it."""
+    starts, lane = space.device_start[rows], space.lane[rows]
+    lag = space.start[rows] - starts
+    for one in np.unique(lane[lag != 0]):
+        starts[lane == one] += int(np.median(lag[lane == one]))
+    return starts
 
 
 def _memory(

@@ -93,3 +93,12 @@ def test_tpu_events_that_sum_many_do_not_nest(tmp_path):
     profile = space.read(tmp_path)
     assert op_totals(profile) == {"a": ("Unknown", 4, 100), "b": ("Unknown", 2, 30)}
     assert rows(profile, "executions", "float_ops") == [(40,), (None,)]
+
+
+def test_tpu_ops_keep_the_spacing_of_their_own_clock(tmp_path):
+    space = SpaceBuilder()
+    space.tpu().define("%dot = ...", "dot.2", program_id=3, symbol_id=2)
+    ops = space.tpu().line("XLA Ops")
+    for host, own in ((0, 50_000), (19_000, 60_000), (20_000, 70_000)):
+        ops.event("%dot = ...", host, 1, device_offset_ps=own, device_duration_ps=10_000)
+    assert rows(space.read(tmp_path), "executions", "start_ns") == [(0,), (10,), (20,)]
