@@ -39,7 +39,7 @@ def make_histories(
     shown = {run["name"] for run in choose_runs(db, replace(selection, all=True))}
     find_shifts(db, replace(selection, last=1), (), config or Config(), name, view)
 
-    tracks = [row for row in db.rows("compare/histories", tracks=[]) if row["wanted"] and row["largest"]]
+    tracks = [row for row in db.rows("compare/histories", tracks=[]) if _is_wanted(row)]
     if not tracks:
         known = db.rows("compare/place_names", view=view)[0]["names"]
         raise QueryError(unknown_name(view or "op type, scope or code line", name, known))
@@ -69,6 +69,12 @@ def metric_named(word: str | None) -> str | None:
     metric = FIGURE_OF_NAME.get(word, word)
     check_choice("--metric", metric if metric in METRICS else word, METRICS)
     return metric
+
+
+def _is_wanted(row: Row) -> bool:
+    """A place's times are followed with the machine's speed taken out, and the whole run's as measured."""
+    as_measured = row["metric"] in _TIMES and not row["adjusted"]
+    return bool(row["wanted"] and row["largest"] and (row["view"] == "run" or not as_measured))
 
 
 def _gives(row: Row, metric: str | None) -> bool:

@@ -30,7 +30,7 @@ _TABLE_ROWS = 20
 @click.option("--hide-name-regexes", multiple=True, metavar="REGEX", help="Hide matching rows.")
 @click.option(
     "--top", type=click.IntRange(0), metavar="N",
-    help=f"Keep the N largest changes; 0 keeps all rows. [default: {_TABLE_ROWS} in a table or Markdown, else 0]",
+    help=f"Keep the N largest changes; 0 keeps all. [default: {_TABLE_ROWS} in a table or Markdown, else 0]",
 )  # fmt: skip
 @format_flag([*FORMATS, "html"])
 @output_flag

@@ -20,7 +20,7 @@ FORMATS = ("table", "json", "markdown", "junit")
 _COLOURS = {"regression": "red", "suspect": "yellow", "improvement": "green", "ok": "green"}
 _MARKS = {"regression": "▲", "suspect": "?", "improvement": "▼", "accepted": "✓"}
 _SHOWN_FINDINGS = 10
-_SHOWN_ECHOES = 3
+_SHOWN_ECHOES = 4
 _SPARK_RUNS = 16
 
 
@@ -58,12 +58,10 @@ def details(finding: Finding, series: str) -> list[str]:
     def named(run: str, commit: str | None) -> str:
         return short_run(run, series) + (f" ({_short(commit)})" if commit else "")
 
+    old, new = named(finding.last_good, finding.last_good_commit), named(finding.since, finding.since_commit)
     first = (
-        f"last good {named(finding.last_good, finding.last_good_commit)}, "
-        f"first {'better' if finding.kind == 'improvement' else 'bad'} {named(finding.since, finding.since_commit)}"
+        f"between {old} and {new}" if finding.kind == "improvement" else f"last good {old}, first bad {new}"
     )
-    if finding.kind == "improvement":
-        first = first.replace("last good", "last before", 1)
     if finding.history.adjusted:
         raw = (units.figure(finding.metric, value) for value in (finding.raw_before, finding.raw_after))
         first += f"; as measured {' → '.join(raw)}"
@@ -88,7 +86,8 @@ def headline(comparison: Comparison) -> str:
     against = comparison.baseline[0] if count == 1 else units.counted(count, "run")
     text = comparison.run + commit + (f" against {against}" if count else "")
     if comparison.machine and abs(comparison.machine - 1) >= 0.05:
-        text += f" · the typical op took {percent(comparison.machine - 1)} against its usual time"
+        pace = "slower" if comparison.machine > 1 else "faster"
+        text += f" · machine {abs(comparison.machine - 1):.0%} {pace} than usual"
     return text
 
 
@@ -97,27 +96,13 @@ def _short(commit: str) -> str:
 
 
 def _echoes(finding: Finding) -> str:
-    """What it did to the whole run, and to the place's other metrics, says most."""
-
-    def rank(echo: Echo) -> int:
-        return (
-            0
-            if echo.metric == "step_micros"
-            else 1
-            if echo.name == finding.name
-            else 2
-            if echo.view == "run"
-            else 3
-        )
-
-    shown = sorted(finding.echoes, key=rank)[:_SHOWN_ECHOES]
-    words = [
-        f"{'' if e.name == finding.name or e.metric == 'step_micros' else place(e) + ' '}"
-        f"{METRICS[e.metric]} {percent(e.change)}"
-        for e in shown
-    ]
-    more = len(finding.echoes) - len(shown)
-    return ", ".join(words) + (f" and {more} more" if more else "")
+    """What it did to the place's other metrics and to the whole run says most."""
+    own = [e for e in finding.echoes if e.name == finding.name or e.metric == "step_micros"]
+    own.sort(key=lambda echo: echo.metric != "step_micros")
+    words = [f"{METRICS[e.metric]} {percent(e.change)}" for e in own[:_SHOWN_ECHOES]]
+    if others := {(e.view, e.name) for e in finding.echoes if e not in own}:
+        words.append(f"echoes in {units.counted(len(others), 'other place')}")
+    return ", ".join(words)
 
 
 def _content(comparison: Comparison) -> dict[str, object]:

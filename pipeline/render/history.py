@@ -67,7 +67,7 @@ def _columns(history: History, *, bars: bool) -> tuple[list[Column], list[str]]:
     if history.adjusted:
         columns.append(Column("as measured", [figure(point.raw) for point in points], optional=True))
     if changes:
-        colours = [c and ("red" if c.after > c.before else "green") for c in found]
+        colours = [("red" if c.after > c.before else "green") if c else None for c in found]
         columns.append(Column("change point", words, right=False, colour=colours))
 
     notes = [] if changes else ["No change stands out from the noise."]

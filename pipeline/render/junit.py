@@ -41,7 +41,5 @@ def render_junit(comparisons: Sequence[Comparison]) -> str:
         SubElement(case, "system-out").text = text
     indent(root)
     # ASCII with character references is right in whatever encoding the output has.
-    return (
-        '<?xml version="1.0" encoding="UTF-8"?>\n'
-        + tostring(root, "us-ascii", xml_declaration=False).decode()
-    )
+    body: bytes = tostring(root, "us-ascii", xml_declaration=False)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{body.decode()}'

@@ -1,7 +1,8 @@
 -- One row for each candidate, as Python needs it to fold candidates into findings.
 --
--- An acceptance of a place covers the rise there that is nearest in time, since later runs may date a change
--- a little differently. An acceptance without a place covers every rise up to its run.
+-- An acceptance of a place covers the rise there, or inside it, that is nearest in time, since later runs may
+-- date and place a change a little differently.
+-- An acceptance without a place covers every rise up to its run.
 --
 -- Columns: most of those of `candidates`, the place's and the runs' names, and
 --   size       how many units the place has
@@ -20,21 +21,36 @@ WITH acceptances AS (
     GROUP BY ALL
 ),
 
+-- The accepted place, and the places inside it.
+accepted_places AS (
+    SELECT
+        a.*,
+        inside.place_id,
+        inside.place_id = places.place_id AS is_same
+    FROM acceptances AS a
+    INNER JOIN places ON a.comparison_id = places.comparison_id
+    INNER JOIN places AS inside ON a.comparison_id = inside.comparison_id
+    WHERE
+        { 'view': a.view, 'name': if(a.view = 'scope', layer_name(a.name), a.name) } IN places.names
+        AND (inside.place_id = places.place_id OR a.view != 'run')
+        AND inside.place_id IN (SELECT s.place_id FROM shifts AS s)
+        AND list_has_all(places.units, inside.units)
+),
+
 of_places AS (
     SELECT
         s.shift_id,
         a.note,
         a.accepted_at
-    FROM acceptances AS a
-    INNER JOIN places ON a.comparison_id = places.comparison_id
-    INNER JOIN shifts AS s ON places.place_id = s.place_id AND s.direction > 0
+    FROM accepted_places AS a
+    INNER JOIN shifts AS s ON a.place_id = s.place_id AND s.direction > 0
     INNER JOIN gauges AS g ON s.comparison_id = g.comparison_id AND s.metric = g.metric
     WHERE
-        { 'view': a.view, 'name': if(a.view = 'scope', layer_name(a.name), a.name) } IN places.names
-        AND g.label = coalesce(a.metric, g.label)
-        AND abs(s.position - a.position) <= dating_slack()
+        g.label = coalesce(a.metric, g.label)
+        AND abs(s.position - a.position) <= if(a.is_same, dating_slack(), 1)
     QUALIFY rank() OVER (
-        PARTITION BY s.track_id, a.view, a.name, a.metric, a.run ORDER BY abs(s.position - a.position), s.position
+        PARTITION BY s.track_id, a.view, a.name, a.metric, a.run
+        ORDER BY abs(s.position - a.position), s.position
     ) = 1
 ),
 
@@ -68,7 +84,8 @@ others AS (
 
 SELECT
     s.* EXCLUDE (
-        place_id, tested, tick, last_good_position, before_positions, after_positions, undone, matters, window_id
+        place_id, tested, tick, last_good_position, before_positions, after_positions, undone, matters,
+        window_id
     ) REPLACE (g.label AS metric),
     relative_change(s.before, s.after) AS change,
     places.view,
@@ -79,7 +96,7 @@ SELECT
     first_bad.commit_label AS since_commit,
     last_good.name AS last_good,
     last_good.commit_label AS last_good_commit,
-    coalesce(others.others, MAP {}) AS others,
+    coalesce(others.others, map([], [])) AS others,
     notes.note AS accepted
 FROM candidates AS s
 INNER JOIN places ON s.place_id = places.place_id

@@ -20,8 +20,8 @@ WITH RECURSIVE figures AS (
         report_id = $after_id::INTEGER AS is_after,
         place,
         name,
-        $view::VARCHAR IN ('op', 'graph') AND report_rows.depth > 0 AS is_flat,
-        if(is_flat, 1, report_rows.depth) AS level,
+        $view::VARCHAR IN ('op', 'graph') AND depth > 0 AS is_flat,
+        if(is_flat, 1, depth) AS level,
         list_position([
             'exec_micros', 'accelerator_exec_micros', 'cpu_exec_micros', 'requested_bytes', 'peak_bytes',
             'residual_bytes', 'output_bytes', 'run_count', 'parameters', 'float_ops'

@@ -8,7 +8,7 @@
 WITH roots AS (
     SELECT
         report_id,
-        COLUMNS('^total_(.*micros|requested_bytes|run_count|parameters|float_ops|.*_bytes)$') AS "\1"
+        COLUMNS('^total_(.*_micros|.*_bytes|run_count|parameters|float_ops)$')
     FROM report_rows
     WHERE depth = 0
 ),
@@ -25,7 +25,8 @@ stepped AS (
 ),
 
 figures AS (
-    SELECT * FROM roots UNPIVOT (figure FOR metric IN (COLUMNS(* EXCLUDE (report_id))))
+    SELECT * REPLACE (replace(metric, 'total_', '') AS metric)
+    FROM roots UNPIVOT (figure FOR metric IN (COLUMNS(* EXCLUDE (report_id))))
     UNION ALL
     SELECT * FROM stepped UNPIVOT (figure FOR metric IN (step_micros, peak_bytes_in_use))
 )

@@ -57,7 +57,9 @@ side_runs AS (
     FROM sides
     INNER JOIN compared_runs AS r ON sides.comparison_id = r.comparison_id AND sides.position = r.position
     LEFT JOIN speeds AS host
-        ON sides.comparison_id = host.comparison_id AND sides.position = host.position AND NOT host.on_accelerator
+        ON
+            sides.comparison_id = host.comparison_id AND sides.position = host.position
+            AND NOT host.on_accelerator
     LEFT JOIN speeds AS accelerator
         ON
             sides.comparison_id = accelerator.comparison_id AND sides.position = accelerator.position
@@ -99,7 +101,8 @@ levels AS (
     SELECT
         window_id,
         unit,
-        coalesce(median(figure) FILTER (WHERE NOT is_after) * sum(weight) FILTER (WHERE NOT is_after), 0) AS before,
+        coalesce(median(figure) FILTER (WHERE NOT is_after) * sum(weight) FILTER (WHERE NOT is_after), 0)
+            AS before,
         coalesce(median(figure) FILTER (WHERE is_after) * sum(weight) FILTER (WHERE is_after), 0) AS after,
         any_value(facts) FILTER (WHERE at_edge AND NOT is_after) AS was,
         any_value(facts) FILTER (WHERE at_edge AND is_after) AS now
@@ -113,16 +116,17 @@ SELECT
     before,
     after,
     after - before AS delta,
-    coalesce(now.other, 0) - coalesce(was.other, 0) AS other_delta,
-    if(was IS NULL OR now IS NULL, coalesce(now.figure, 0) - coalesce(was.figure, 0), 0) AS turnover,
+    coalesce(now['other'], 0) - coalesce(was['other'], 0) AS other_delta,
+    if(was IS NULL OR now IS NULL, coalesce(now['figure'], 0) - coalesce(was['figure'], 0), 0)
+        AS turnover,
     CASE
-        WHEN was IS NULL OR (was.calls = 0 AND now.calls > 0) THEN 'new ops'
-        WHEN now IS NULL OR (now.calls = 0 AND was.calls > 0) THEN 'removed ops'
-        WHEN was.unknown != now.unknown THEN 'not recorded'
-        WHEN was.devices != now.devices THEN 'another device'
-        WHEN now.calls > 1.02 * was.calls THEN 'more calls'
-        WHEN was.calls > 1.02 * now.calls THEN 'fewer calls'
-        WHEN was.shapes != now.shapes THEN 'changed shapes'
+        WHEN was IS NULL OR (was['calls'] = 0 AND now['calls'] > 0) THEN 'new ops'
+        WHEN now IS NULL OR (now['calls'] = 0 AND was['calls'] > 0) THEN 'removed ops'
+        WHEN was['unknown'] != now['unknown'] THEN 'not recorded'
+        WHEN was['devices'] != now['devices'] THEN 'another device'
+        WHEN now['calls'] > 1.02 * was['calls'] THEN 'more calls'
+        WHEN was['calls'] > 1.02 * now['calls'] THEN 'fewer calls'
+        WHEN was['shapes'] != now['shapes'] THEN 'changed shapes'
     END AS cause
 FROM levels
 WHERE before > 0 OR after > 0;
@@ -186,7 +190,10 @@ summed AS (
 by_cause AS (
     SELECT
         x.shift_id,
-        if(x.cause IN ('new ops', 'removed ops'), if(s.direction > 0, 'new ops', 'removed ops'), x.cause) AS cause,
+        CASE
+            WHEN x.cause IN ('new ops', 'removed ops') THEN if(s.direction > 0, 'new ops', 'removed ops')
+            ELSE x.cause
+        END AS cause,
         sum(x.gain) AS gain
     FROM contributions AS x
     INNER JOIN open_shifts AS s ON x.shift_id = s.shift_id
@@ -233,9 +240,9 @@ WITH pairs AS (
         other.place_id
     FROM open_shifts AS s
     INNER JOIN open_shifts AS other
-        ON s.comparison_id = other.comparison_id AND s.direction = other.direction AND s.track_id != other.track_id
+        ON s.comparison_id = other.comparison_id AND s.direction = other.direction
     WHERE
-        abs(s.position - other.position) <= dating_slack()
+        s.track_id != other.track_id AND abs(s.position - other.position) <= dating_slack()
         AND other.position > s.before_positions[1] AND other.position <= s.after_positions[-1]
 ),
 
@@ -255,7 +262,8 @@ shared AS (
     FROM contributions AS x
     INNER JOIN open_shifts AS s ON x.shift_id = s.shift_id
     INNER JOIN members ON s.comparison_id = members.comparison_id AND x.unit = members.unit
-    INNER JOIN pairs AS other_pair ON x.shift_id = other_pair.shift_id AND members.place_id = other_pair.place_id
+    INNER JOIN pairs AS other_pair
+        ON x.shift_id = other_pair.shift_id AND members.place_id = other_pair.place_id
     INNER JOIN open_shifts AS other ON other_pair.other_id = other.shift_id
     GROUP BY x.shift_id, other.shift_id
 )

@@ -49,9 +49,9 @@ metrics AS (
 tests AS (
     SELECT
         comparison_id,
-        count(*) AS tested
+        count(*) AS tests
     FROM tracks
-    WHERE tracks.tested
+    WHERE tested
     GROUP BY comparison_id
 )
 
@@ -73,7 +73,7 @@ SELECT
     coalesce(metrics.lost, []) AS lost,
     coalesce(metrics.history, 0) AS history,
     exp(speeds.slowness) AS machine,
-    coalesce(tests.tested, 0) AS tested
+    coalesce(tests.tests, 0) AS tested
 FROM comparisons AS c
 INNER JOIN offered ON c.comparison_id = offered.comparison_id
 INNER JOIN compared ON c.comparison_id = compared.comparison_id

@@ -43,7 +43,8 @@ staged AS (
         shifts.shift_id IS NOT NULL AS changes,
         count(shifts.shift_id) OVER (PARTITION BY readings.track_id ORDER BY readings.tick) AS stage
     FROM readings
-    INNER JOIN compared_runs AS r ON readings.comparison_id = r.comparison_id AND readings.position = r.position
+    INNER JOIN compared_runs AS r
+        ON readings.comparison_id = r.comparison_id AND readings.position = r.position
     LEFT JOIN shifts ON readings.track_id = shifts.track_id AND readings.tick = shifts.tick
 ),
 

@@ -8,123 +8,116 @@
 -- Columns
 --   slowness    the logarithm of the factor by which the run's times are divided
 CREATE OR REPLACE TEMP TABLE votes AS
-WITH times AS (
+WITH times AS NOT MATERIALIZED (
     SELECT
         r.comparison_id,
-        FALSE AS on_accelerator,
+        kinds.on_accelerator,
         r.position,
         f.unit,
-        f.cpu_exec_micros AS micros
+        if(kinds.on_accelerator, f.accelerator_exec_micros, f.cpu_exec_micros) AS micros
     FROM unit_figures AS f
     INNER JOIN compared_runs AS r ON f.run_id = r.run_id
-    WHERE f.cpu_exec_micros > 0
-    UNION ALL
-    SELECT
-        r.comparison_id,
-        TRUE AS on_accelerator,
-        r.position,
-        f.unit,
-        f.accelerator_exec_micros AS micros
-    FROM unit_figures AS f
-    INNER JOIN compared_runs AS r ON f.run_id = r.run_id
-    WHERE f.accelerator_exec_micros > 0
+    CROSS JOIN (VALUES (TRUE), (FALSE)) AS kinds (on_accelerator)
+    WHERE micros > 0
 ),
 
-usual AS (
+sized AS (
     SELECT
         comparison_id,
         on_accelerator,
         unit,
-        median(micros) AS micros,
-        sum(sum(times.micros)) OVER electorate AS all_micros,
-        least(sum(times.micros) / all_micros, 0.05) AS size
+        least(sum(micros) / sum(sum(micros)) OVER (PARTITION BY comparison_id, on_accelerator), 0.05) AS size
     FROM times
     GROUP BY comparison_id, on_accelerator, unit
     HAVING count(*) > 1
-    WINDOW electorate AS (PARTITION BY comparison_id, on_accelerator)
 ),
 
-op_types AS (
-    SELECT DISTINCT
+described AS (
+    SELECT
         unit,
-        op_type
+        any_value(op_type) AS op_type,
+        hash(any_value(layer), any_value(op_type)) % 1000 / 1000 AS lot
     FROM node_units
+    GROUP BY unit
 ),
 
-voters AS (
+weighed AS (
     SELECT
-        usual.*,
-        row_number() OVER ()::INTEGER AS voter,
-        usual.size / sum(usual.size) OVER (PARTITION BY usual.comparison_id, usual.on_accelerator) AS share,
-        sum(usual.size) OVER (PARTITION BY usual.comparison_id, usual.on_accelerator, op_types.op_type)
-        / sum(usual.size) OVER (PARTITION BY usual.comparison_id, usual.on_accelerator) AS type_share,
+        s.*,
+        d.lot,
+        s.size / sum(s.size) OVER electorate AS share,
+        sum(s.size) OVER (PARTITION BY s.comparison_id, s.on_accelerator, d.op_type)
+        / sum(s.size) OVER electorate AS type_share,
         share * least(1, greatest(0.1, least(0.25, (1 - type_share) * 2 / 3)) / type_share) AS weight
-    FROM usual
-    INNER JOIN op_types ON usual.unit = op_types.unit
-    -- The smallest units change nothing but the cost of the count.
-    QUALIFY share * count(*) OVER (PARTITION BY usual.comparison_id, usual.on_accelerator) > 0.05
-)
-
-SELECT
-    times.comparison_id,
-    times.on_accelerator,
-    times.position,
-    voters.voter,
-    voters.weight,
-    ln(times.micros / voters.micros) AS vote
-FROM times
-INNER JOIN voters
-    ON
-        times.comparison_id = voters.comparison_id
-        AND times.on_accelerator = voters.on_accelerator
-        AND times.unit = voters.unit;
-
-CREATE OR REPLACE TEMP MACRO elected(ballots) AS TABLE
-WITH counted AS (
-    SELECT
-        *,
-        sum(weight) OVER (
-            PARTITION BY comparison_id, on_accelerator, position ORDER BY vote ROWS UNBOUNDED PRECEDING
-        ) AS so_far
-    FROM query_table(ballots)
+    FROM sized AS s
+    INNER JOIN described AS d ON s.unit = d.unit
+    WINDOW electorate AS (PARTITION BY s.comparison_id, s.on_accelerator)
 ),
 
-turnout AS (
+-- A poll of about 1,000 does as well as a full count. Light units are drawn by lot, and speak for the others.
+voters AS (
     SELECT
         comparison_id,
         on_accelerator,
-        position,
-        sum(weight) AS weight
-    FROM query_table(ballots)
-    GROUP BY comparison_id, on_accelerator, position
+        unit,
+        row_number() OVER ()::INTEGER AS voter,
+        1000 * weight / sum(weight) OVER (PARTITION BY comparison_id, on_accelerator) AS seats
+    FROM weighed
+    QUALIFY lot < seats
 )
 
 SELECT
-    counted.comparison_id,
-    counted.on_accelerator,
-    counted.position,
-    min(counted.vote) AS slowness
+    t.comparison_id,
+    t.on_accelerator,
+    t.position,
+    v.voter,
+    greatest(v.seats, 1) AS weight,
+    ln(t.micros / median(t.micros) OVER (PARTITION BY v.voter)) AS vote
+FROM times AS t
+INNER JOIN voters AS v
+    ON t.comparison_id = v.comparison_id AND t.on_accelerator = v.on_accelerator AND t.unit = v.unit;
+
+-- The weighted median of each run's ballots.
+CREATE OR REPLACE TEMP VIEW ballots AS SELECT * FROM votes;
+
+CREATE OR REPLACE TEMP VIEW election AS
+WITH counted AS (
+    SELECT
+        *,
+        sum(weight) OVER (poll ORDER BY vote ROWS UNBOUNDED PRECEDING) / sum(weight) OVER poll AS so_far
+    FROM ballots
+    WINDOW poll AS (PARTITION BY comparison_id, on_accelerator, position)
+)
+
+SELECT
+    comparison_id,
+    on_accelerator,
+    position,
+    min(vote) AS slowness
 FROM counted
-INNER JOIN turnout USING (comparison_id, on_accelerator, position)
-WHERE counted.so_far >= turnout.weight * 0.499999
-GROUP BY counted.comparison_id, counted.on_accelerator, counted.position;
+WHERE so_far >= 0.499999
+GROUP BY comparison_id, on_accelerator, position;
 
-CREATE OR REPLACE TEMP TABLE speeds AS SELECT * FROM elected('votes');
+CREATE OR REPLACE TEMP TABLE speeds AS SELECT * FROM election;
 
-CREATE OR REPLACE TEMP VIEW reweighted_votes AS
+-- The second and third ballots.
+CREATE OR REPLACE TEMP VIEW ballots AS
 WITH dissent AS (
     SELECT
-        votes.voter,
-        var_pop(votes.vote - speeds.slowness) AS variance
-    FROM votes
-    INNER JOIN speeds USING (comparison_id, on_accelerator, position)
-    GROUP BY votes.voter
+        v.voter,
+        var_pop(v.vote - s.slowness) AS variance
+    FROM votes AS v
+    INNER JOIN speeds AS s
+        ON
+            v.comparison_id = s.comparison_id AND v.on_accelerator = s.on_accelerator
+            AND v.position = s.position
+    GROUP BY v.voter
 )
 
 SELECT votes.* REPLACE (votes.weight / (dissent.variance + 0.0001) AS weight)
 FROM votes
 INNER JOIN dissent ON votes.voter = dissent.voter;
 
-CREATE OR REPLACE TEMP TABLE speeds AS SELECT * FROM elected('reweighted_votes');
+CREATE OR REPLACE TEMP TABLE speeds AS SELECT * FROM election;
 
-CREATE OR REPLACE TEMP TABLE speeds AS SELECT * FROM elected('reweighted_votes');
+CREATE OR REPLACE TEMP TABLE speeds AS SELECT * FROM election;

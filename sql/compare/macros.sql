@@ -1,23 +1,40 @@
 -- Small functions of the comparison: names that last from run to run, and statistics on lists.
 
--- A name without the numbers that TensorFlow, XLA and tf.data hand out afresh in every process:
--- `__inference_train_step_207`, `while_body_31`, `fusion.3`, `Repeat[23]`, `cluster_2`, `Relu/_14`,
--- `conv-1-0-TransposeNCHWToNHWC-LayoutOptimizer`.
-CREATE OR REPLACE TEMP MACRO stable_name(name) AS
-regexp_replace(regexp_replace(regexp_replace(regexp_replace(
-    regexp_replace(name, '(?:-[0-9]+)+(-[A-Za-z]+-LayoutOptimizer)', '\1', 'g'),
+-- A name without the numbers that TensorFlow, XLA and tf.data hand out afresh in every process: those of
+-- `__inference_train_step_207`, `while_body_31` and `cluster_2`,
+CREATE OR REPLACE TEMP MACRO without_function_ids(name) AS
+regexp_replace(
+    name,
     '(__(?:inference|forward|backward)_[^/]*?|_(?:body|cond|true|false)|\bcluster|_cf_)(?:_[0-9]+)+(/|$|_)',
     '\1\2', 'g'
-), '\[[0-9]+\](::|$)', '\1', 'g'), '/_[0-9]+(/|$)', '\1', 'g'), '(\.[0-9]+|\.clone|\.remat[0-9]*)+$', '');
+);
 
--- A gradient's name as its forward layer spells it: `gradients/X_grad/Y` is X, `gradient_tape/X` is X, and
--- so are JAX's `jvp(X)` and `transpose(jvp(X))`.
+-- of `Relu/_14` and `conv-1-0-TransposeNCHWToNHWC-LayoutOptimizer`,
+CREATE OR REPLACE TEMP MACRO without_rewrite_ids(name) AS
+regexp_replace(name, '/_[0-9]+(/|$)|(?:-[0-9]+)+(-[A-Za-z]+-LayoutOptimizer)', '\1\2', 'g');
+
+-- and of `Repeat[23]` and `fusion.3`.
+CREATE OR REPLACE TEMP MACRO stable_name(name) AS
+regexp_replace(
+    without_rewrite_ids(without_function_ids(name)),
+    '\[[0-9]+\](::|$)|(?:\.[0-9]+|\.clone|\.remat[0-9]*)+$', '\1', 'g'
+);
+
+-- A gradient's name as its forward layer spells it: `gradients/X_grad/Y` and `gradient_tape/X` are X,
+CREATE OR REPLACE TEMP MACRO without_gradients(name) AS
+regexp_replace(
+    name, '^(?:.*?/)??gradients(?:_[0-9]+)?/(.+?)_grad(?:_[0-9]+)?/.*$|(^|/)gradient_tape/', '\1\2'
+);
+
+-- and so are JAX's `jvp(X)` and `transpose(jvp(X))`, in which X may be empty.
 CREATE OR REPLACE TEMP MACRO forward_name(name) AS
-regexp_replace(regexp_replace(regexp_replace(regexp_replace(
-    name, '^(?:.*?/)??gradients(?:_[0-9]+)?/(.+?)_grad(?:_[0-9]+)?/.*$', '\1'
-), '(^|/)gradient_tape/', '\1'
-), 'transpose\(jvp\(((?:[^()]|\([^()]*\))*)\)\)|\bjvp\(((?:[^()]|\([^()]*\))*)\)', '\1\2', 'g'
-), '(^|/)/+', '\1', 'g');
+regexp_replace(
+    regexp_replace(
+        without_gradients(name),
+        'transpose\(jvp\(((?:[^()]|\([^()]*\))*)\)\)|\bjvp\(((?:[^()]|\([^()]*\))*)\)', '\1\2', 'g'
+    ),
+    '(^|/)/+', '\1', 'g'
+);
 
 CREATE OR REPLACE TEMP MACRO layer_name(name) AS forward_name(stable_name(name));
 
@@ -41,7 +58,7 @@ sqrt(list_avg(list_transform(sizes, LAMBDA size: pow(least(size, coalesce(most, 
 -- Qn). It sees a slow wander, and stays small even where the items lie at two levels.
 CREATE OR REPLACE TEMP MACRO pairwise_deviation(items) AS
 2.22 * list_aggregate(
-    flatten(list_transform(items, LAMBDA one, place: list_transform(items[place + 1:], LAMBDA other: abs(one - other)))),
+    flatten(list_transform(items, LAMBDA a, place: list_transform(items[place + 1:], LAMBDA b: abs(a - b)))),
     'quantile_disc', 0.25
 );
 

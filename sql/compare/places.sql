@@ -106,7 +106,8 @@ WITH spelled AS (
         list_sort(list(unit)) AS units,
         list_position(['code', 'op', 'scope', 'run'], view) * 1000000 + max(depth) AS tightness,
         coalesce(
-            name IN ($name::VARCHAR, layer_name($name::VARCHAR)) AND view = coalesce($view::VARCHAR, view), FALSE
+            name IN ($name::VARCHAR, layer_name($name::VARCHAR)) AND view = coalesce($view::VARCHAR, view),
+            FALSE
         ) AS wanted
     FROM named_members
     GROUP BY comparison_id, view, name
@@ -120,7 +121,8 @@ merged AS (
         arg_max(name, tightness) AS name,
         list({ 'view': view, 'name': name } ORDER BY tightness DESC, name ASC) AS names,
         arg_max(name, depth) FILTER (WHERE view = 'code') AS code,
-        arg_max({ 'view': view, 'name': name }, if(view = 'op', 1e9, tightness)) FILTER (WHERE wanted) AS wanted
+        arg_max({ 'view': view, 'name': name }, if(view = 'op', 1e9, tightness)) FILTER (WHERE wanted)
+            AS wanted
     FROM spelled
     GROUP BY comparison_id, units
 )

@@ -13,11 +13,11 @@
 --   position       its place in the comparison, from 1; the judged run is the last
 CREATE OR REPLACE TEMP TABLE comparisons AS
 WITH asked AS (
-    SELECT
-        unnest(from_json($comparisons::VARCHAR, '[{
-            "run_id": "BIGINT", "min_change": "DOUBLE", "min_share": "DOUBLE", "false_discovery_rate": "DOUBLE",
-            "min_runs": "INTEGER", "ignore": ["VARCHAR"], "ignore_metrics": ["VARCHAR"]
-        }]'), recursive := TRUE)
+    SELECT unnest(settings.item)
+    FROM unnest(from_json($comparisons::VARCHAR, '[{
+        "run_id": "BIGINT", "min_change": "DOUBLE", "min_share": "DOUBLE", "false_discovery_rate": "DOUBLE",
+        "min_runs": "INTEGER", "ignore": ["VARCHAR"], "ignore_metrics": ["VARCHAR"]
+    }]')) AS settings (item)
 )
 
 SELECT
@@ -69,7 +69,8 @@ own AS (
         described.run_id = c.run_id AS judged
     FROM comparisons AS c
     INNER JOIN described ON c.series = described.series
-    WHERE described.run_id = c.run_id OR described.pinned OR (described.ordinal < c.ordinal AND described.labelled)
+    WHERE
+        described.run_id = c.run_id OR described.pinned OR (described.ordinal < c.ordinal AND described.labelled)
 ),
 
 borrowed AS (
@@ -81,7 +82,10 @@ borrowed AS (
     INNER JOIN described ON c.series != described.series
     WHERE
         $any_series AND described.pinned
-        AND c.comparison_id NOT IN (SELECT o.comparison_id FROM own AS o WHERE o.pinned AND NOT o.judged)
+        AND c.comparison_id NOT IN (
+            SELECT o.comparison_id FROM own AS o
+            WHERE o.pinned AND NOT o.judged
+        )
 ),
 
 offered AS (

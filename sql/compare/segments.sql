@@ -11,6 +11,8 @@
 --   calm           `logs`, with each lone run that leaps away and straight back drawn in. The last stays.
 -- Columns of segments
 --   first_tick, last_tick    places in the track's lists
+CREATE OR REPLACE TEMP MACRO level_before(items, tick) AS list_median(items[greatest(tick - 5, 1):tick - 1]);
+
 CREATE OR REPLACE TEMP TABLE calm_tracks AS
 WITH jittered AS (
     SELECT
@@ -26,10 +28,11 @@ floored AS (
         CASE
             WHEN NOT is_time THEN 0.001
             WHEN measured THEN 0.01
-            ELSE greatest(0.005, quantile_cont(own_jitter, 0.25) OVER (PARTITION BY comparison_id, metric, measured))
+            ELSE greatest(0.005, quantile_cont(own_jitter, 0.25) OVER peers)
         END AS least_noise,
         if(metric = 'parameters', least_noise, greatest(own_jitter, least_noise)) AS jitter
     FROM jittered
+    WINDOW peers AS (PARTITION BY comparison_id, metric, measured)
 )
 
 SELECT
@@ -37,18 +40,18 @@ SELECT
     list_transform(logs, LAMBDA y, tick: CASE
         WHEN tick = 1 OR tick = len(logs) THEN y
         WHEN y > greatest(logs[tick - 1], logs[tick + 1]) + 2 * jitter
-            THEN least(y, greatest(logs[tick - 1], logs[tick + 1], list_median(logs[greatest(tick - 5, 1):tick - 1])))
+            THEN least(y, greatest(logs[tick - 1], logs[tick + 1], level_before(logs, tick)))
         WHEN y < least(logs[tick - 1], logs[tick + 1]) - 2 * jitter
-            THEN greatest(y, least(logs[tick - 1], logs[tick + 1], list_median(logs[greatest(tick - 5, 1):tick - 1])))
+            THEN greatest(y, least(logs[tick - 1], logs[tick + 1], level_before(logs, tick)))
         ELSE y
     END) AS calm
 FROM floored;
 
 -- The difference between the mean of the runs from `tick` on and that of the runs before, in standard errors
 -- of a noise of 1. `sums[n]` is the sum of the runs before tick n.
-CREATE OR REPLACE TEMP MACRO contrast(sums, tick, runs_before, runs_after) AS
-abs((sums[tick + runs_after] - sums[tick]) / runs_after - (sums[tick] - sums[tick - runs_before]) / runs_before)
-/ sqrt(1 / runs_before + 1 / runs_after);
+CREATE OR REPLACE TEMP MACRO contrast(sums, tick, earlier, later) AS
+abs((sums[tick + later] - sums[tick]) / later - (sums[tick] - sums[tick - earlier]) / earlier)
+/ sqrt(1 / earlier + 1 / later);
 
 CREATE OR REPLACE TEMP TABLE segments AS
 WITH RECURSIVE moving AS MATERIALIZED (
@@ -78,7 +81,8 @@ stretches AS (
         SELECT
             s.*,
             list_transform(range(s.first_tick + 1, s.last_tick + 1), LAMBDA tick: contrast(
-                moving.sums, tick, least(tick - s.first_tick, level_runs()), least(s.last_tick - tick + 1, level_runs())
+                moving.sums, tick,
+                least(tick - s.first_tick, level_runs()), least(s.last_tick - tick + 1, level_runs())
             )) AS contrasts,
             s.first_tick + list_position(contrasts, list_max(contrasts)) AS cut
         FROM stretches AS s

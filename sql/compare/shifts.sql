@@ -54,7 +54,9 @@ cuts AS (
         last_value(end_level) OVER onward AS level_now,
         FALSE AS pinned
     FROM stretches
-    WINDOW onward AS (PARTITION BY track_id ORDER BY first_tick ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)
+    WINDOW onward AS (
+        PARTITION BY track_id ORDER BY first_tick ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING
+    )
     QUALIFY previous_tick IS NOT NULL
 ),
 
@@ -99,7 +101,9 @@ measured AS (
         list_reverse_sort(
             moves(sample[greatest(p.tick - 30, 1):p.tick - 1]) || moves(list_select(sample, p.after_ticks))
         ) AS sizes,
-        range(greatest(p.previous_tick, p.tick - 30), p.tick) AS steady_ticks
+        range(greatest(p.previous_tick, p.tick - 30), p.tick) AS steady_ticks,
+        -- The drift away from a baseline is what is asked about, so only the latest of it counts as noise.
+        t.logs[greatest(p.tick - if(p.pinned, level_runs(), 30), 1):p.tick - 1] AS past
     FROM proposed AS p
     INNER JOIN calm_tracks AS t ON p.track_id = t.track_id
     INNER JOIN comparisons AS c ON t.comparison_id = c.comparison_id AND p.pinned = c.pinned
@@ -109,7 +113,7 @@ measured AS (
 tested AS (
     SELECT
         *,
-        -- The largest few moves are other changes. Moves miss a slow wander, which the spread about the levels shows.
+        -- The largest few moves are other changes. Moves miss a slow wander, which the two spreads show.
         if(metric = 'parameters', least_noise, greatest(
             least_noise,
             capped_deviation(sizes, sizes[
@@ -119,7 +123,7 @@ tested AS (
                 (coalesce(squares_of(calm, steady_ticks), 0) + squares_of(calm, after_ticks))
                 / greatest(len(steady_ticks) + runs_after - 2, 1)
             ), 0),
-            if(is_time AND tick > 8, pairwise_deviation(logs[greatest(tick - 30, 1):tick - 1]), 0)
+            if(is_time AND len(past) >= 8, pairwise_deviation(past), 0)
         )) AS noise,
         -- Runs are not independent, least of all in their machine's speed. Nor does any place feel a change
         -- of that speed exactly as the typical op does.
@@ -136,7 +140,7 @@ families AS (
     SELECT
         comparison_id,
         measured,
-        greatest(count(*) FILTER (WHERE tested), 1) AS tests
+        greatest(count(*) FILTER (WHERE tested AND (kept OR NOT measured)), 1) AS tests
     FROM tracks
     GROUP BY comparison_id, measured
 ),
@@ -150,7 +154,8 @@ ranked AS (
             ORDER BY tested.p_value
         ) AS scaled_p
     FROM tested
-    INNER JOIN families ON tested.comparison_id = families.comparison_id AND tested.measured = families.measured
+    INNER JOIN families
+        ON tested.comparison_id = families.comparison_id AND tested.measured = families.measured
 ),
 
 judged AS (
@@ -159,8 +164,9 @@ judged AS (
         min(scaled_p) OVER (
             PARTITION BY comparison_id, measured, is_time, positions[tick] ORDER BY p_value DESC
         ) AS q_value,
-        direction * ln((coalesce(if(direction > 0, lowest_since, highest_since), first_after) + pedestal)
-        / (before + pedestal)) < greatest(ln(1 + min_change) / 2, least(abs(shift) / 3, 2 * noise)) AS undone,
+        coalesce(if(direction > 0, lowest_since, highest_since), first_after) AS nearest_since,
+        direction * ln((nearest_since + pedestal) / (before + pedestal))
+        < greatest(ln(1 + min_change) / 2, least(abs(shift) / 3, 2 * noise)) AS undone,
         if(
             NOT undone AND direction * ln((first_after + pedestal) / (level_now + pedestal)) > 3 * noise,
             level_now, first_after

@@ -52,10 +52,10 @@ FROM figures
 INNER JOIN compared_runs AS r ON figures.run_id = r.run_id
 INNER JOIN comparisons AS c ON r.comparison_id = c.comparison_id
 INNER JOIN read_runs AS its ON r.run_id = its.run_id
-INNER JOIN read_runs AS judged_run ON c.run_id = judged_run.run_id
+INNER JOIN read_runs AS newest ON c.run_id = newest.run_id
 WHERE
     figures.raw > 0
-    AND (figures.metric != 'float_ops' OR (its.estimates, its.timed) = (judged_run.estimates, judged_run.timed));
+    AND (figures.metric != 'float_ops' OR (its.estimates, its.timed) = (newest.estimates, newest.timed));
 
 CREATE OR REPLACE TEMP TABLE gauges AS
 WITH described AS (

@@ -1,7 +1,7 @@
 -- tracks: one row for each place and metric that is large enough to matter, with its figure in every run.
 --
 -- Times have the machine's speed taken out. The whole run's times also have a track as measured, on which a
--- slowness of everything shows.
+-- slowness of everything shows. So have places so large that their slowness could pass for the machine's.
 --
 -- Columns
 --   measured     whether this is such a track
@@ -45,7 +45,8 @@ unit_shares AS (
 large_places AS (
     SELECT places.place_id
     FROM members
-    INNER JOIN unit_shares ON members.comparison_id = unit_shares.comparison_id AND members.unit = unit_shares.unit
+    INNER JOIN unit_shares
+        ON members.comparison_id = unit_shares.comparison_id AND members.unit = unit_shares.unit
     INNER JOIN places ON members.place_id = places.place_id
     INNER JOIN comparisons AS c ON members.comparison_id = c.comparison_id
     GROUP BY places.place_id
@@ -130,13 +131,19 @@ roots AS (
         calendars.totals AS raws
     FROM calendars
     INNER JOIN places ON calendars.comparison_id = places.comparison_id AND places.view = 'run'
-    INNER JOIN (VALUES (TRUE), (FALSE)) AS ways (measured) ON NOT ways.measured OR calendars.metric LIKE '%micros'
+    INNER JOIN (VALUES (TRUE), (FALSE)) AS ways (measured)
+        ON NOT ways.measured OR calendars.metric LIKE '%micros'
 ),
 
 all_places AS (
     SELECT * FROM parts
     UNION ALL
     SELECT * FROM roots
+    UNION ALL
+    SELECT parts.* REPLACE (TRUE AS measured, FALSE AS kept)
+    FROM parts
+    INNER JOIN gauges AS g ON parts.comparison_id = g.comparison_id AND parts.metric = g.metric
+    WHERE g.is_time AND list_median(parts.raws) / g.typical BETWEEN 0.4 AND 0.8
 )
 
 SELECT

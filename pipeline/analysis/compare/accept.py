@@ -26,7 +26,7 @@ def acceptances(comparisons: Sequence[Comparison], name: str | None, note: str) 
     made = {
         Acceptance(c.series, f.view, f.name, f.metric, _first_bad_time(f), f.since, note, now()): None
         for c, f in open_findings
-        if matches(f.name, name)
+        if _is_at(f, name)
     }
     if not made:
         known = brief(list(dict.fromkeys(f.name for _, f in open_findings)))
@@ -50,6 +50,15 @@ def revoke(accepted: list[Acceptance], name: str | None, series: Sequence[str]) 
         raise QueryError("nothing accepted matches; see `tfprof-etl accept --list`")
     accepted[:] = [record for record in accepted if record not in revoked]
     return revoked
+
+
+def _is_at(finding: Finding, name: str) -> bool:
+    """The name may be a glob, a scope above the finding, or spelled as in the table."""
+    spellings = (
+        finding.name,
+        {"run": "whole run", "op": f"op {finding.name}"}.get(finding.view, finding.name),
+    )
+    return any(matches(spelling, name) for spelling in spellings) or finding.name.startswith(f"{name}/")
 
 
 def _first_bad_time(finding: Finding) -> datetime:

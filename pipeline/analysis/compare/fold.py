@@ -30,7 +30,13 @@ class Group:
 def fold(candidates: Sequence[Row]) -> list[Group]:
     """Times lead; then come the other metrics, and last what was seen only in the run as a whole."""
     groups: list[Group] = []
-    real = [row for row in candidates if not _is_illusion(row)]
+    # A place's measured time is there only to locate a change in the whole run's.
+    runs = {row["shift_id"] for row in candidates if row["measured"] and row["view"] == "run"}
+    real = [
+        row
+        for row in candidates
+        if not _is_illusion(row) and (not row["measured"] or runs & {row["shift_id"], *row["others"]})
+    ]
     for stage in sorted({_stage(row) for row in real}):
         waiting = [row for row in real if _stage(row) == stage]
         while waiting := [row for row in waiting if not _joins(row, groups)]:
@@ -94,4 +100,8 @@ def _is_stronger(row: Row, head: Row) -> bool:
     """A change of another date and much more force is not the same change, misdated."""
     if not row["metric"].endswith("micros"):
         return not head["metric"].endswith("micros")  # neither is noisy enough to be misdated
-    return size(row) / (row["before"] + row["after"]) > 2 * size(head) / (head["before"] + head["after"])
+    return _force(row) > 2 * _force(head)
+
+
+def _force(row: Row) -> float:
+    return size(row) / float(row["before"] + row["after"])

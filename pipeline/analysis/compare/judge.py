@@ -103,10 +103,16 @@ def as_history(row: Row, series: str) -> History:
 
 
 def _note(group: Group) -> str | None:
-    """Which place leads a finding may change as runs are added, so an echo of its date counts too."""
-    rows = [group.head, *(row for row in group.echoes if row["position"] == group.head["position"])]
-    its = [row for row in rows if row is group.head or group.head["others"].get(row["shift_id"], 0) >= 0.5]
-    return next((row["accepted"] for row in its if row["accepted"] is not None), None)
+    """Which place leads a finding may change as runs are added, so accepted echoes can add up to it."""
+    head = group.head
+    echoes = [
+        row
+        for row in group.echoes
+        if row["accepted"] is not None and row["position"] == head["position"] and row["view"] != "run"
+    ]
+    held = sum(head["others"].get(row["shift_id"], 0) for row in echoes if row["metric"] == head["metric"])
+    note: str | None = echoes[0]["accepted"] if head["accepted"] is None and held >= 0.8 else head["accepted"]
+    return note
 
 
 def _is_news(group: Group) -> bool:
@@ -127,7 +133,7 @@ def _cause(head: Row) -> str:
         return "more waiting" if more else "less waiting"
     if head["cause"]:
         return str(head["cause"])
-    if head["measured"]:
+    if head["measured"] and head["view"] == "run":
         return "slower everywhere" if more else "faster everywhere"
     if metric.endswith("micros"):
         return "slower calls" if more else "faster calls"

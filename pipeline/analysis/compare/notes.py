@@ -15,7 +15,7 @@ def comparison_notes(facts: Row, candidates: Sequence[Row]) -> list[str]:
     if facts["unjudged"] or not facts["history"]:
         exact = f" Judged all the same: {_words(facts['judged'])}." if facts["judged"] else ""
         notes.append(
-            f"Too little history to judge {_words(facts['unjudged']) or 'anything'}: "
+            f"Too little history to judge {_broad(facts['unjudged']) or 'anything'}: "
             f"it takes {facts['min_runs']} earlier runs to learn the noise.{exact}"
         )
     if facts["lost"]:
@@ -40,6 +40,11 @@ def setup_notes(facts: Row) -> list[str]:
     if count := facts["mixed_in"]:
         notes.append(f"The baseline has {count} run{'s' * (count > 1)} on another setup {setups}.")
     return notes
+
+
+def _broad(metrics: Sequence[str]) -> str:
+    words = ("time" if "micros" in m else "memory" if "bytes" in m else METRICS[m] for m in metrics)
+    return ", ".join(sorted(set(words), reverse=True))
 
 
 def _words(metrics: Sequence[str]) -> str:

@@ -1,0 +1,66 @@
+"""The example history, and the script that the schedules call."""
+
+import gzip
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from examples.generate import generate
+from tfprof_etl import Selection
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {
+        p.relative_to(folder): gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes()
+        for p in files
+    }
+
+
+def nightly(folder, *words):
+    program = Path(sys.executable).with_name("tfprof-etl")
+    environment = os.environ | {"TFPROF_ETL": str(program), "TFPROF_ETL_STORE": str(folder / "store")}
+    command = [EXAMPLES / "nightly.sh", *words]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8")
+
+
+def test_the_runs_are_what_the_script_generates(tmp_path):
+    generate(tmp_path)
+    assert contents(tmp_path) == contents(EXAMPLES / "runs")
+
+
+def test_the_history_shows_what_was_put_in(store):
+    store.ingest(EXAMPLES / "runs", jobs=1)
+    nights = store.compare(Selection(all=True))
+    verdicts = ["insufficient"] * 5 + ["suspect"] + ["ok"] * 4
+    assert [c.verdict for c in nights] == verdicts + ["regression"] * 4 + verdicts + ["ok"] * 4
+    (finding,) = nights[13].findings
+    assert (finding.name, finding.cause, finding.since) == (
+        "resnet/stage3",
+        "changed shapes",
+        "resnet/2026-11-11",
+    )
+
+
+@pytest.mark.parametrize(
+    ("series", "code", "verdict"), [("resnet", 3, "regression"), ("transformer", 4, "ok")]
+)
+def test_the_nightly_script_publishes_on_a_bad_night(tmp_path, series, code, verdict):
+    runs = shutil.copytree(EXAMPLES / "runs" / series, tmp_path / "my runs" / series)
+    cut = runs / "2026-11-02" / "profile_104.gz"
+    cut.write_bytes(cut.read_bytes()[:5000])
+    result = nightly(tmp_path, "my runs", "my site")
+    assert (result.returncode, f"{series}: {verdict}" in result.stdout) == (code, True), result.stderr
+    assert {"index.html", "compare.md", "compare.xml"} <= set(os.listdir(tmp_path / "my site"))
+
+
+def test_the_nightly_script_stops_at_an_error(tmp_path):
+    assert nightly(tmp_path).returncode == 2
+    assert nightly(tmp_path, "missing", "site").returncode == 1
+    assert not (tmp_path / "site").exists()
