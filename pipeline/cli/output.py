@@ -24,7 +24,8 @@ class Exit(IntEnum):
 
 def say(message: str, kind: str | None = None) -> None:
     label = click.style(f"{kind}: ", fg=_COLOURS[kind], bold=True) if kind else ""
-    click.echo(label + plain(message, keep="\n" if kind == "error" else ""), err=True)
+    # Further lines are indented, so that a name with a line break in it cannot pass for a message.
+    click.echo(label + plain(message, keep="\n" if kind == "error" else "").replace("\n", "\n  "), err=True)
 
 
 def screen_width(output: str | None) -> int | None:

@@ -56,7 +56,7 @@ def changes(
         if each != view:
             make_diff(db, diff.before, diff.after, each, diff.metric, for_any_view(options))
         if same_machine:
-            db.run("pages/same_machine", before=diff.before, after=diff.after)
+            db.run("pages/same_machine", earlier=diff.before, judged=diff.after)
         if each in (view, "op") or len(tables) < 2:
             tables[each] = rows(each, diff.metric, options.top or _TABLE_ROWS)
         if each in _TREES:

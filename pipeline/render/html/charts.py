@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import words
@@ -16,11 +17,13 @@ if TYPE_CHECKING:
 Chart = dict[str, Any]
 
 _SPARK_RUNS = 60
+_RUNS_BEFORE = 45  # of a finding's chart, before its change
+_THINNEST_BAND = 0.005  # of its level; the legend leaves out a band that cannot be seen
 
 
 def trend(history: History, links: Links, *, height: int, finding: Finding | None = None) -> Chart | None:
     """With a `finding`, its start is the one change that is marked. One run makes no chart."""
-    points = history.points
+    points = history.points[-(finding.runs + _RUNS_BEFORE) :] if finding else history.points
     if len(points) < 2:
         return None
     places = {point.run: place for place, point in enumerate(points)}
@@ -39,7 +42,7 @@ def trend(history: History, links: Links, *, height: int, finding: Finding | Non
         "title": words.METRICS[history.metric],
         "height": height,
         "changes": changes,
-        "noisy": any(point.low < point.high for point in points),
+        "noisy": any(point.high - point.low > _THINNEST_BAND * point.level for point in points),
         "raw": [point.raw for point in points] if history.adjusted else None,
         **{key: [getattr(point, key) for point in points] for key in ("value", "level", "low", "high")},
     }
@@ -73,7 +76,7 @@ def shares(nights: Sequence[Row], op_shares: Sequence[Row], links: Links) -> Cha
 def _runs(runs: Sequence[tuple[str, datetime, str | None]], links: Links) -> Chart:
     names, times, commits = zip(*runs, strict=True)
     span = times[-1] - times[0]
-    label = words.clock if span < timedelta(days=1) else words.day if span.days < 330 else words.date
+    label = words.clock if span < timedelta(days=1) else partial(words.day_within, span=span)
     return {
         "name": names,
         "day": [label(time) for time in times],

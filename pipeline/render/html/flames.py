@@ -67,12 +67,12 @@ def shown_metrics(report: Report) -> list[str]:
 
 
 def _view(view: str, rows: Sequence[Row], metrics: Mapping[str, Chart]) -> Chart:
-    """A name that continues its parent's is stored as the part that it adds."""
+    """A scope's name that continues its parent's is stored as the part that it adds."""
     path: list[str] = []
     labels, joined = ["all"], [0]
     for row in rows[1:]:
         del path[row["depth"] - 1 :]
-        continues = bool(path) and row["name"].startswith(f"{path[-1]}/")
+        continues = view == "scope" and bool(path) and row["name"].startswith(f"{path[-1]}/")
         labels.append(row["name"][len(path[-1]) + 1 :] if continues else row["name"])
         joined.append(int(continues))
         path.append(row["name"])

@@ -98,10 +98,11 @@ def _details(figures: SeriesFigures, name: str, links: Links) -> Part:
 
 def _finding(finding: Finding, name: str, links: Links) -> Part:
     """Its id leaves out the runs, so that a link to it holds for as long as it is reported."""
-    times = {point.run: point.time for point in finding.history.points}
+    points = finding.history.points
+    since = next(point.time for point in points if point.run == finding.since)
     return {
         "finding": finding,
         "id": f"finding-{slug(finding.name, finding.metric, finding.view, finding.kind, name)}",
-        "since_day": words.day(times[finding.since]) if finding.since in times else finding.since,
+        "since_day": words.day_within(since, points[-1].time - since),
         "chart": charts.trend(finding.history, links, height=170, finding=finding),
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from .. import units
@@ -41,7 +41,7 @@ VERDICTS = {
 QUIET_VERDICTS = {
     "regression": "Something got worse",
     "suspect": "Everything was slower at once, which may be the machine",
-    "insufficient": "Times are judged once there are more runs",
+    "insufficient": "Too few comparable runs to judge the times",
     "improvement": "Something got better",
     "ok": "Nothing changed beyond its noise",
 }
@@ -68,6 +68,11 @@ def day(moment: datetime) -> str:
 
 def date(moment: datetime) -> str:
     return f"{day(moment)} {moment.year}"
+
+
+def day_within(moment: datetime, span: timedelta) -> str:
+    """With its year, if the time that is spoken of is so long that the day alone would mislead."""
+    return day(moment) if span.days < 330 else date(moment)
 
 
 def clock(moment: datetime) -> str:

@@ -53,6 +53,13 @@ def test_filters_on_names_apply_to_the_chosen_view_alone(nights, page):
     assert "Nothing to draw" in page("--min-micros", "1s").text
 
 
+def test_the_graph_view_is_drawn_first_if_it_is_asked_for(page, tmp_path):
+    nodes = node("a/in", micros=[1]), node("a", micros=[2], inputs=["a/in"])
+    write(tmp_path / "chain/profile_0", profile(*nodes))
+    graph, scope = page(tmp_path / "chain", "--view", "graph").charts["flame"][0]["views"]
+    assert (graph["label"], scope["label"]) == (["all", "a", "a/in"], ["all", "a", "in"])
+
+
 def test_one_file_holds_several_series_and_all_that_it_needs(nights, store, page, tmp_path):
     store.ingest(write_nights(tmp_path / "other", nights=1))
     drawn = page()

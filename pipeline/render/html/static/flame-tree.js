@@ -2,7 +2,7 @@
 
 const NARROWEST = 4; // pixels; narrower siblings are drawn together
 const GROUPS = 4; // in several groups if they fill the width, so that zooming in always parts them
-const LEVELS = 40; // drawn below the zoomed frame
+const LEVELS = 24; // drawn below the zoomed frame
 
 // `view` holds one column for each property, in depth-first order. A `joined` label continues its parent's name.
 function buildTree(view) {

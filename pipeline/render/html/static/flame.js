@@ -28,6 +28,7 @@ class Flame {
     this.search.addEventListener("keydown", ({ key }) => key === "Enter" && this.#nextMatch());
     this.found = el("span", { className: "quiet found", role: "status" });
     this.crumbs = el("nav", { className: "crumbs", "aria-label": "Zoom" });
+    this.deeper = el("p", { className: "quiet" }, "There are deeper levels: zoom in to see them.");
     this.area = el("div", { className: "frames", tabIndex: 0, role: "application", "aria-label": "Flame graph" });
 
     const frameAt = (event) => event.target.closest(".frame")?.frame;
@@ -43,6 +44,7 @@ class Flame {
       el("div", { className: "toolbar" }, ...controls, this.found),
       this.crumbs,
       this.area,
+      this.deeper,
       el("div", { className: "under" }, differential ? changeLegend() : null, el("span", { className: "keys" }, keys)),
     );
   }
@@ -68,6 +70,7 @@ class Flame {
     this.area.replaceChildren(...this.frames.map((frame) => this.#element(frame, pixels)));
     this.area.style.height = `${((d3.max(this.frames, (frame) => frame.level) ?? 0) + 1) * ROW}px`;
     if (!this.frames.length) this.area.append(el("span", { className: "quiet" }, "This metric is zero here."));
+    this.deeper.hidden = !this.frames.some(({ level, node }) => level === LEVELS && node.children.length);
     this.selected = this.frames.find((frame) => frame.node === select) ?? this.frames[0];
     this.selected?.element.classList.add("selected");
     this.#drawCrumbs();

@@ -33,7 +33,7 @@ function trendChart(host, { runs, metric, title, value, raw, level, low, high, c
           fill: "var(--band)", shapeRendering: "crispEdges",
         }),
         Plot.ruleY(places, { ...band, y: (i) => level[i], stroke: "var(--data)", strokeOpacity: 0.45 }),
-        Plot.ruleX(changes, { x: ({ at }) => at - 0.5, stroke: ({ tone }) => `var(--${tone})`, strokeDasharray: "4 3" }),
+        changes.map(({ at, tone }) => Plot.ruleX([at - 0.5], { stroke: `var(--${tone})`, strokeDasharray: "4 3" })),
         Plot.line(places, { ...along(value), stroke: "var(--data)", strokeWidth: places.length > 100 ? 1 : 1.75 }),
         Plot.dot(places.filter(dotted), { ...along(value), r: 2.5, fill: "var(--data)" }),
         captioned.map(({ at, change, tone }) =>
