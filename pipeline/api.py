@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .analysis.options import Options, Selection
-from .errors import OptionError
+from .errors import OptionError, StoreError
 from .store.backend import open_backend
 from .store.snapshot import open_snapshot
 
@@ -76,8 +76,11 @@ class Store:
         if result.changed_graphs:
             from .analysis.runs import series_warnings
 
-            with self._database() as db:
-                result.notes += series_warnings(db, result.changed_graphs)
+            try:
+                with self._database() as db:
+                    result.notes += series_warnings(db, result.changed_graphs)
+            except StoreError as error:  # damage to older runs does not undo this ingest
+                result.notes.append(str(error))
         return result
 
     def runs(self, selection: Selection | None = None) -> Result:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -13,6 +14,8 @@ from .database import Database
 from .options import Selection
 from .result import Row
 from .runs import choose_runs, unknown_name
+
+_SLICE_BYTES = 2 << 20  # of Parquet, whose keys take about a hundred times that to compare
 
 
 def prunable_runs(
@@ -41,5 +44,8 @@ def prunable_runs(
 
 
 def repeated_keys(db: Database, table: schema.Table, path: str) -> set[int]:
-    rows = db.rows("store/repeated_keys", path=glob.escape(path), key=list(table.key))
-    return {row["owner_id"] for row in rows}
+    slices = os.path.getsize(path) // _SLICE_BYTES + 1
+    given = {"path": glob.escape(path), "key": list(table.key), "slices": slices}
+    return {
+        row["owner_id"] for at in range(slices) for row in db.rows("store/repeated_keys", **given, slice=at)
+    }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Generator, Sequence, Set
+from concurrent.futures import CancelledError
 from contextlib import closing, suppress
 from importlib import import_module
 from importlib.metadata import version
@@ -61,20 +62,32 @@ def _read(
         with suppress(Empty):
             ended.get(timeout=_POLL_SECONDS)
         for future in [future for future in futures if future.done()]:
-            try:
-                summary = future.result()
-            except Error:
-                raise
-            except (Exception, distributed.client.FutureCancelledError) as error:
-                _threads(client)
-                cause = f"the Dask workers that read it failed again and again ({type(error).__name__})"
-                yield from batches.lose(futures.pop(future), cause)
+            batch, reply = futures.pop(future), _reply(distributed, client, future)
+            if isinstance(reply, Summary):
+                yield batches.finish(batch, reply)
             else:
-                yield batches.finish(futures.pop(future), summary)
+                yield from batches.lose(batch, reply)
         if threads := _threads(client):
             last_staffed = time.monotonic()
         elif time.monotonic() - last_staffed > _SECONDS_WITHOUT_WORKERS:
             raise TimeoutError(f"it has had no workers for {_SECONDS_WITHOUT_WORKERS} s")
+
+
+def _reply(distributed: Any, client: Any, future: Any) -> Summary | str:
+    """A finished batch's summary, or why it has none."""
+    try:
+        reply: Summary | str = future.result()
+    except Error:
+        raise
+    except (distributed.KilledWorker, CancelledError):
+        _threads(client)
+        return "the Dask workers that read it were lost, again and again"
+    except Exception as error:
+        raise Error(
+            f"the Dask cluster cannot run the work ({type(error).__name__}: {error}); "
+            "install this release of tfprof-etl on its scheduler and its workers"
+        ) from None
+    return reply
 
 
 def _threads(client: Any) -> int:
@@ -88,9 +101,9 @@ def _release() -> str:
     return f"{version('tfprof-etl')} (format {FORMAT_VERSION}, readers {list(readers.VERSIONS.values())})"
 
 
-def _work(release: str, backend: Backend, tasks: Sequence[Task], graphs: Set[str]) -> Summary:
-    from .work import ingest_batch
+def _work(release: str, backend: Backend, tasks: Sequence[Task], graphs: Set[str]) -> Summary | str:
+    from .work import try_batch
 
     if release != _release():
         raise Error(f"a Dask worker has tfprof-etl {_release()}, and this is {release}; install one on both")
-    return ingest_batch(backend, tasks, graphs)
+    return try_batch(backend, tasks, graphs)

@@ -104,6 +104,9 @@ class _Ingest:
             "every worker must see the same store, and `compact --grace` must outlast an ingest"
         )
         self.result.refused += [ProfileError(task.source, cause) for task in tasks]
+        self.result.notes += [
+            f"{fault.path} {fault.cause}, and has been made again" for fault in self.state.faults
+        ]
         if self.has_committed:
             self._tidy()
         return self.result

@@ -16,8 +16,6 @@ from ..store.commit import State
 from .survey import Findings, Survey
 from .task import Settings, Task
 
-__all__ = ["Plan", "Settings", "Task", "make_plan"]
-
 
 @dataclass
 class Plan:

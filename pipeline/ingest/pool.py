@@ -165,7 +165,7 @@ def _serve(backend: Backend, pipe: Connection) -> None:
 
     import pyarrow as pa
 
-    from .work import ingest_batch
+    from .work import try_batch
 
     pa.set_cpu_count(1)
     with suppress(EOFError, ConnectionError):
@@ -173,11 +173,9 @@ def _serve(backend: Backend, pipe: Connection) -> None:
             tasks, graphs = pipe.recv()
             reply: Summary | Error | str
             try:
-                reply = ingest_batch(backend, tasks, graphs, pipe.send)
+                reply = try_batch(backend, tasks, graphs, pipe.send)
             except Error as error:
                 reply = error
-            except Exception as error:
-                reply = f"its rows could not be written ({type(error).__name__}: {error})"
             pipe.send(reply)
 
 

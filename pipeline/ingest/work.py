@@ -47,6 +47,18 @@ def ingest_batch(
     return Summary(outcomes, batch.name, write_segment(backend, batch.name, batch.tables))
 
 
+def try_batch(
+    backend: Backend, tasks: Sequence[Task], known_graphs: Set[str], tell: Callable[[int], None] | None = None
+) -> Summary | str:
+    """As `ingest_batch`, but a failure that a smaller batch may escape is returned, as its cause."""
+    try:
+        return ingest_batch(backend, tasks, known_graphs, tell)
+    except Error:
+        raise
+    except Exception as error:
+        return f"its rows could not be written ({type(error).__name__}: {error})"
+
+
 @dataclass
 class _Batch:
     name: str

@@ -52,10 +52,12 @@ def cluster(tmp_path):
                     running(command, tmp_path / "log", cwd=tmp_path, env=environment, start_new_session=True)
                 )
                 stack.callback(end_group, process.pid)
+                start.processes.append(process)
             with distributed.Client(address, timeout=120, set_as_default=False) as client:
                 wait_until(lambda: len(client.nthreads()) == workers, "the workers")
             return address
 
+        start.processes = []  # the scheduler first
         yield start
 
 
@@ -86,6 +88,18 @@ def test_a_run_that_kills_every_worker_is_refused(cluster, store, runs, cli):
         True,
     )
     assert list(contents(store)) == ["job/night1"]
+
+
+def test_a_scheduler_that_is_killed_midway_ends_in_an_error(cluster, store, runs, tmp_path):
+    import dask
+
+    address = cluster(1, "--no-nanny")
+    with dask.config.set({"distributed.comm.timeouts.connect": "3s"}), ThreadPoolExecutor(1) as thread:
+        ingest = thread.submit(store.ingest, nights(runs, 1, "stall"), scheduler=address)
+        wait_until(lambda: (tmp_path / "stalled").exists() or ingest.done(), "the worker to reach the run")
+        cluster.processes[0].kill()
+        with pytest.raises(Error, match=f"--scheduler {address}"):
+            ingest.result(120)
 
 
 def test_a_cluster_without_workers_ends_in_an_error(cluster, store, runs, monkeypatch):

@@ -13,6 +13,8 @@ from tests.support.commands import Command
 from tests.support.servers import wait_until
 from tests.support.stores import contents, files_of, night, nightly, nights, rows_on_disk, unlisted
 from tfprof_etl import Store
+from tfprof_etl.store.backend import LocalBackend
+from tfprof_etl.store.layout import is_draft
 from tfprof_etl.store.manifest import versions
 
 pytestmark = pytest.mark.fleet
@@ -83,6 +85,42 @@ def test_sigkill_at_random_moments(start, runs, tmp_path, cli, store, scene):
         store.compact(grace=0)
         assert not unlisted(store)
     print(f"{scene}: {stages.total()} kills; by commits done: {dict(sorted(stages.items()))}")
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_stopping_just_before_and_after_each_commit_and_removal(
+    start, runs, tmp_path, cli, monkeypatch, scene
+):
+    """Random kills seldom meet these short moments. A copy of the store is what a kill would leave."""
+    words = [runs if word == "RUNS" else word for word in SCENES[scene][1]]
+    before, copies = contents(start), {}
+
+    def copy():
+        if (names := frozenset(files_of(start.location))) not in copies:
+            copies[names] = Store(shutil.copytree(start.location, tmp_path / f"copy{len(copies)}"))
+
+    def watched(method):
+        def call(backend, what, *more):
+            matters = more != (b"",) and not any(map(is_draft, [] if more else what))
+            if matters:
+                copy()
+            result = method(backend, what, *more)
+            if matters:
+                copy()
+            return result
+
+        return call
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalBackend, "create", watched(LocalBackend.create))
+        patch.setattr(LocalBackend, "delete", watched(LocalBackend.delete))
+        assert cli(*words, "--store", start.location).exit_code == 0
+    after = contents(start)
+    assert len(copies) >= 2
+    for stopped in copies.values():
+        assert_between(stopped, before, after)
+        assert cli(*words, "--store", stopped.location).exit_code == 0
+        assert contents(stopped) == after
 
 
 def test_four_ingests_at_once(store, runs, tmp_path):

@@ -90,6 +90,19 @@ def test_an_exception_in_a_reader_refuses_that_run(store, runs, on_night3, error
     assert statuses(result) == {"new": 5}
 
 
+def test_a_batch_too_large_to_write_is_written_in_halves(store, runs, on_night3, monkeypatch):
+    write_segment = work.write_segment
+
+    def at_most_two(backend, name, tables):
+        if len(tables["steps"]) > 2:
+            raise MemoryError
+        return write_segment(backend, name, tables)
+
+    on_night3(lambda: None)
+    monkeypatch.setattr(work, "write_segment", at_most_two)
+    assert statuses(store.ingest(runs, jobs=1)) == {"new": 6}
+
+
 def test_progress_moves_run_by_run(store, runs):
     seen = []
     store.ingest(runs, jobs=1, progress=lambda *counts: seen.append(counts))

@@ -6,7 +6,7 @@ import pytest
 from tests.support.sql import database
 from tests.support.stores import contents, files_of, live_files, night, nightly, nights, statuses
 from tfprof_etl import Selection, StoreError, schema
-from tfprof_etl.analysis.upkeep import repeated_keys
+from tfprof_etl.analysis import upkeep
 from tfprof_etl.ingest import work
 from tfprof_etl.store.commit import load
 from tfprof_etl.store.layout import table_name
@@ -76,6 +76,14 @@ def test_a_damaged_run_whose_profile_is_gone_can_be_pruned(store, runs):
     assert list(contents(store)) == ["job/night2"]
 
 
+def test_an_ingest_goes_on_beside_damage_that_it_cannot_mend(store, runs):
+    nightly(store, runs, 1)
+    file_of(store, "job/night1", "nodes").unlink()
+    night(runs, 2, nodes=4)
+    result = store.ingest(runs)
+    assert (statuses(result)["new"], "run `tfprof-etl verify`" in result.notes[-1]) == (1, True)
+
+
 def test_a_file_restored_from_a_backup_clears_the_mark(store, runs):
     nightly(store, runs, 1)
     flip(path := file_of(store, "job/night1", "steps"))
@@ -93,7 +101,7 @@ def test_either_copy_of_the_catalog_is_made_again_from_the_other(store, runs, cl
     expected, listed = contents(store), store.runs().rows
     cut(live_files(store, "runs")[0] if copy == "table" else ledger_of(store))
     result = cli("verify") if mender == "verify" else cli("ingest", runs)
-    assert result.exit_code == (1 if mender == "verify" else 0)
+    assert (result.exit_code, "made again" in result.stderr) == (1 if mender == "verify" else 0, True)
     assert not store.verify().damage
     assert (contents(store), store.runs().rows) == (expected, listed)
 
@@ -130,7 +138,9 @@ def test_a_repeated_key_is_damage(store, runs, monkeypatch):
         ([(1, "a"), (2, "a"), (2, "a"), (3, None), (3, None)], {2, 3}),
     ],
 )
-def test_repeated_keys_sql(tmp_path, rows, expected):
+@pytest.mark.parametrize("slice_bytes", [500, 10**6])
+def test_repeated_keys_sql(tmp_path, monkeypatch, rows, expected, slice_bytes):
+    monkeypatch.setattr(upkeep, "_SLICE_BYTES", slice_bytes)
     devices = [{"run_id": run, "device": device, "busy_ps": at} for at, (run, device) in enumerate(rows)]
     with database(tmp_path, devices=devices) as db:
-        assert repeated_keys(db, schema.DEVICES, str(tmp_path / "devices.parquet")) == expected
+        assert upkeep.repeated_keys(db, schema.DEVICES, str(tmp_path / "devices.parquet")) == expected
