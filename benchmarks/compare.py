@@ -1,21 +1,28 @@
-"""Times `compare` beside the `ingest` of the same runs, as whole commands.
+"""Measures `compare`: its time beside `ingest`, its time on a long history, and how often it is right.
 
-python -m benchmarks.compare [--series 120] [--nights 24]
+python -m benchmarks.compare [speed] [year] [accuracy]
 """
 
 from __future__ import annotations
 
-import argparse
 import random
+import sys
 import tempfile
+import time
+from collections import Counter
 from pathlib import Path
 
+import numpy as np
+
+from tests.support import rough
+from tfprof_etl import Selection
+from tfprof_etl.analysis.compare.judge import make_comparisons
 from tfprof_etl.protos import profile_pb2
 
 from .measure import PROGRAM, run
 from .model import DEVICE, START_MICROS
 
-STEPS, LAYERS = 8, 16
+SERIES, NIGHTS, STEPS, LAYERS = 120, 24, 8, 16
 OPS = {"Conv2D": 800, "MatMul": 350, "FusedBatchNormV3": 150, "Relu": 40, "AddV2": 25, "Identity": 3}
 
 
@@ -44,24 +51,47 @@ def write_series(folder: Path, nights: int, rng: random.Random, *, faulty: bool)
         (folder / f"night{night}" / "profile_7").write_bytes(message.SerializeToString())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--series", type=int, default=120)
-    parser.add_argument("--nights", type=int, default=24)
-    args = parser.parse_args()
-    rng = random.Random(0)
-    with tempfile.TemporaryDirectory() as scratch:
-        runs, store = Path(scratch, "runs"), Path(scratch, "store")
-        for number in range(args.series):
-            write_series(runs / f"job{number}", args.nights, rng, faulty=number % 2 == 0)
-        ingest = run(PROGRAM, "ingest", runs, "--store", store)
-        compare = run(PROGRAM, "compare", "--store", store, "--format", "json", exit_codes=(0, 3))
-    print(f"{args.series * args.nights:,} runs in {args.series} series")
+def speed(scratch: Path) -> None:
+    """Both as whole commands."""
+    rng, runs, store = random.Random(0), scratch / "runs", scratch / "store"
+    for number in range(SERIES):
+        write_series(runs / f"job{number}", NIGHTS, rng, faulty=number % 2 == 0)
+    ingest = run(PROGRAM, "ingest", runs, "--store", store)
+    compare = run(PROGRAM, "compare", "--store", store, "--format", "json", exit_codes=(0, 3))
+    print(f"{SERIES * NIGHTS:,} runs in {SERIES} series")
     for name, cost in (("ingest", ingest), ("compare", compare)):
-        print(f"{name:8}{cost.seconds:7.1f} s{cost.cpu_seconds:7.1f} s of CPU{cost.megabytes:6.0f} MB")
+        print(f"  {name}: {cost.seconds:.1f} s, {cost.cpu_seconds:.1f} s of CPU, {cost.megabytes:.0f} MB")
+    by_clock, by_cpu = compare.seconds / ingest.seconds, compare.cpu_seconds / ingest.cpu_seconds
+    print(f"  ratio: {by_clock:.2f} by the clock, {by_cpu:.2f} by CPU time")
+
+
+def year(scratch: Path) -> None:
+    job = rough.simulate(np.random.default_rng(0), nights=365, layers=225, steps=6)
+    with rough.load(scratch, [job]) as db:
+        began = time.process_time()
+        make_comparisons(db, Selection())
+    print(f"365 runs of {len(job.names):,} nodes and 6 steps: {time.process_time() - began:.1f} s of CPU")
+
+
+def accuracy(scratch: Path) -> None:
+    rng = np.random.default_rng(100)
+    healthy, faulty = 300, 50 * len(rough.FAULTS)
+    jobs = [rough.simulate(rng, fault) for fault in [None] * healthy + [*rough.FAULTS] * 50]
+    with rough.load(scratch, jobs) as db:
+        counts = Counter(rough.mistakes(jobs, make_comparisons(db, Selection())))
+    print(f"{healthy} healthy series: {counts['false alarm']} false alarms")
     print(
-        f"{'ratio':8}{compare.seconds / ingest.seconds:7.2f}  {compare.cpu_seconds / ingest.cpu_seconds:7.2f}"
+        f"{faulty} faulty series:", ", ".join(f"{counts[m]} {m}" for m in ("missed", "misplaced", "misdated"))
     )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (speed, year, accuracy)}
+    if not set(sys.argv[1:]) <= parts.keys():
+        sys.exit(__doc__)
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](Path(scratch))
 
 
 if __name__ == "__main__":

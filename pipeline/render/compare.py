@@ -70,11 +70,10 @@ def details(finding: Finding, series: str) -> list[str]:
         lines.append("probably a bad night for the machine; it becomes a regression if it lasts")
     if finding.note is not None:
         lines.append(f"accepted: {finding.note}")
-    where = [f"made at {finding.code}"] if finding.code and finding.view != "code" else []
+    if finding.code and finding.view in ("op", "scope"):
+        lines.append(f"made at {finding.code}")
     if finding.nodes and finding.nodes != [finding.name]:
-        where.append(f"most in {finding.nodes[0]}")
-    if where:
-        lines.append("; ".join(where))
+        lines.append(f"most in {finding.nodes[0]}")
     if finding.echoes:
         lines.append(f"with it: {_echoes(finding)}")
     return lines
@@ -98,7 +97,7 @@ def _short(commit: str) -> str:
 def _echoes(finding: Finding) -> str:
     """What it did to the place's other metrics and to the whole run says most."""
     own = [e for e in finding.echoes if e.name == finding.name or e.metric == "step_micros"]
-    own.sort(key=lambda echo: echo.metric != "step_micros")
+    own.sort(key=lambda echo: (echo.metric != "step_micros", echo.metric == "output_bytes"))
     words = [f"{METRICS[e.metric]} {percent(e.change)}" for e in own[:_SHOWN_ECHOES]]
     if others := {(e.view, e.name) for e in finding.echoes if e not in own}:
         words.append(f"echoes in {units.counted(len(others), 'other place')}")

@@ -70,18 +70,25 @@ own AS (
     FROM comparisons AS c
     INNER JOIN described ON c.series = described.series
     WHERE
-        described.run_id = c.run_id OR described.pinned OR (described.ordinal < c.ordinal AND described.labelled)
+        described.run_id = c.run_id OR described.pinned
+        OR (described.ordinal < c.ordinal AND described.labelled)
+),
+
+-- A baseline from another series brings its own past along, from which to learn the noise.
+lent AS (
+    SELECT * FROM described
+    QUALIFY ordinal <= max(if(pinned, ordinal, 0)) OVER (PARTITION BY series)
 ),
 
 borrowed AS (
     SELECT
         c.comparison_id,
-        described.*,
+        lent.*,
         FALSE AS judged
     FROM comparisons AS c
-    INNER JOIN described ON c.series != described.series
+    INNER JOIN lent ON c.series != lent.series
     WHERE
-        $any_series AND described.pinned
+        $any_series
         AND c.comparison_id NOT IN (
             SELECT o.comparison_id FROM own AS o
             WHERE o.pinned AND NOT o.judged

@@ -51,12 +51,10 @@ cuts AS (
         range(first_tick, least(last_tick + 1, first_tick + level_runs())) AS after_ticks,
         min(held_level) OVER onward AS lowest_since,
         max(held_level) OVER onward AS highest_since,
-        last_value(end_level) OVER onward AS level_now,
+        first_value(end_level) OVER onward AS level_now,
         FALSE AS pinned
     FROM stretches
-    WINDOW onward AS (
-        PARTITION BY track_id ORDER BY first_tick ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING
-    )
+    WINDOW onward AS (PARTITION BY track_id ORDER BY first_tick DESC ROWS UNBOUNDED PRECEDING)
     QUALIFY previous_tick IS NOT NULL
 ),
 
@@ -166,7 +164,7 @@ judged AS (
         ) AS q_value,
         coalesce(if(direction > 0, lowest_since, highest_since), first_after) AS nearest_since,
         direction * ln((nearest_since + pedestal) / (before + pedestal))
-        < greatest(ln(1 + min_change) / 2, least(abs(shift) / 3, 2 * noise)) AS undone,
+        < greatest(0.8 * ln(1 + least_change), least(abs(shift) / 3, 2 * noise)) AS undone,
         if(
             NOT undone AND direction * ln((first_after + pedestal) / (level_now + pedestal)) > 3 * noise,
             level_now, first_after
@@ -207,7 +205,7 @@ SELECT
     )) AS showings,
     CASE
         WHEN measured THEN showings >= lasting_runs()
-        WHEN metric = 'step_micros' THEN showings > 1 OR abs(shift) > ln(1.25)
+        WHEN metric = 'step_micros' THEN showings >= lasting_runs() OR abs(shift) > ln(1.25)
         ELSE TRUE
     END AS confirmed,
     undone,

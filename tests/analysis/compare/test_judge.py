@@ -296,7 +296,8 @@ def test_a_baseline_catches_a_creep_and_takes_its_noise_from_the_history(tmp_pat
 
 def test_a_baseline_may_be_another_series(tmp_path):
     nights = [USUAL] * 7 + [night(SLOW_LAYER, series="branch", ordinal=1)]
-    comparison = judge(tmp_path, nights, selection=Selection(series=["branch"]), baseline=["job/*"])
+    comparison = judge(tmp_path, nights, selection=Selection(series=["branch"]), baseline=["job/7"])
+    assert comparison.baseline == ["job/7"]
     assert told(comparison) == [("regression", "net/layer2", "exec_micros", "slower calls", "branch/8")]
 
 
