@@ -55,6 +55,7 @@ class _Commands(click.Group):
             return None
         module, _, name = COMMANDS[cmd_name].partition(":")
         command: click.Command = getattr(import_module(f".{module}", __name__), name)
+        command.short_help = (command.help or "").partition("\n\n")[0]  # whole, where click would cut it
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -1,0 +1,61 @@
+"""The docs and the packaging keep up with the source."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import click
+import pytest
+
+import tfprof_etl
+from docs import generate
+from tfprof_etl.cli import COMMANDS, main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("page", generate.PAGES)
+def test_the_reference_pages_are_fresh(page):
+    assert (ROOT / "docs" / page).read_text(encoding="utf-8") == generate.PAGES[page](), "run `make docs`"
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_an_example_in_its_help(name):
+    assert f"tfprof-etl {name}" in main.get_command(click.Context(main), name).help
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_library_page_names_everything_public():
+    page = (ROOT / "docs/library.md").read_text(encoding="utf-8")
+    public = [*tfprof_etl.__all__, *(name for name in vars(tfprof_etl.Store) if not name.startswith("_"))]
+    assert [name for name in public if f"`{name}" not in page] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_sql_example_runs(store):
+    store.ingest(ROOT / "examples/runs")
+    assert len(store.query(generate.TABLES_OPENING.split("```")[1].removeprefix("sql"))) == 5
+
+
+def test_the_library_example_runs(tmp_path, monkeypatch, capsys):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    exec((ROOT / "docs/library.md").read_text(encoding="utf-8").split("```")[1].removeprefix("python"), {})
+    assert "resnet regression resnet/stage3" in capsys.readouterr().out
+
+
+def test_every_package_is_listed_for_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = {path.parent.relative_to(ROOT / "pipeline") for path in (ROOT / "pipeline").rglob("*.py")}
+    assert {".".join(("tfprof_etl", *folder.parts)) for folder in folders} | {"tfprof_etl.sql"} == set(listed)
