@@ -77,7 +77,7 @@ RUNS = Table("runs", "store", "One row for each run: the profile files of one di
     Column("time", "TIMESTAMP", "When it ran, in UTC."),
     Column("ordinal", "INTEGER", "Its place in its series, from 1: by time, then by name in natural order."),
     Column("labels", _LABELS, "Labels, such as `commit`, `branch` and `hardware`."),
-    Column("format", "VARCHAR", "`profile`, `profile-1.4` (the oldest layout), `parts`, `timeline` or `xplane`."),
+    Column("format", "VARCHAR", "`profile`, `profile-1.4` (its old layout), `parts`, `timeline`, `xplane`."),
     Column("recorded", "VARCHAR[]", "The figures that its files give. Reports show the others as NULL."),
     Column("steps", "BIGINT[]", "Its steps, rising."),
     Column("devices", "VARCHAR[]", "The devices on which something ran."),

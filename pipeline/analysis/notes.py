@@ -29,9 +29,7 @@ def report_notes(
     if view == "code" and not facts["has_stacks"]:
         notes.append(NO_STACKS)
     if view == "code" and all(run["format"] == "profile-1.4" for run in runs):
-        notes.append(
-            "As in the tfprof of TensorFlow 1.4, a large graph hides the frames that all stacks share."
-        )
+        notes.append("As in tfprof 1.4, a large graph hides the frames that all its stacks share.")
     if view == "graph" and not facts["has_edges"] and not options.account_type_regexes:
         notes.append(_NO_EDGES)
     notes += _unrecorded(options, root)

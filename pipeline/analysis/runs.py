@@ -52,8 +52,8 @@ def series_warnings(db: Database, names: Sequence[str]) -> list[str]:
     choose_runs(db, Selection(all=True), names)
     db.narrow(None)
     return [
-        f"{row['run']} shares only {row['shared']:.0%} of its nodes with {row['previous']}, though both are in "
-        f"the series {series}. If they are different jobs, part them with `tfprof-etl relabel`."
+        f"{row['run']} shares only {row['shared']:.0%} of its nodes with {row['previous']}, but both are in "
+        f"the series {series}. If they differ, part them with `tfprof-etl relabel`."
         for series, row in {row["series"]: row for row in db.rows("staging/strangers")}.items()
     ]
 

@@ -82,15 +82,15 @@ class Quantity(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         scales = {"": 1, **{unit.lower(): scale for unit, scale in self.units.items()}}
         if not found or found[2] not in scales:
             self.fail(
-                f"{value!r} is not a number, with or without a unit ({', '.join(self.units)})", param, ctx
+                f"{value!r} is not a number with an optional unit ({', '.join(self.units)})", param, ctx
             )
         return float(Decimal(found[1]) * Decimal(str(scales[found[2]])))
 
 
 TIME = Quantity("time", {"ns": 0.001, "us": 1, "µs": 1, "ms": 1e3, "s": 1e6})
 SIZE = Quantity("size", {
-    "B": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40,
-    "k": 1e3, "M": 1e6, "G": 1e9,
+    "B": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30,
+    "TiB": 2**40, "k": 1e3, "M": 1e6, "G": 1e9,
 })  # fmt: skip
 COUNT = Quantity("count", {"k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12})
 

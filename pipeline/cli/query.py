@@ -13,7 +13,8 @@ from .output import emit
 @click.command()
 @click.argument("sql")
 @click.option(
-    "--param", "parameters", multiple=True, metavar="NAME=VALUE", callback=parse_labels, help="Bind $NAME to a text."
+    "--param", "parameters", multiple=True, metavar="NAME=VALUE", callback=parse_labels,
+    help="Bind $NAME to a text.",
 )  # fmt: skip
 @format_flag(FORMATS)
 @output_flag

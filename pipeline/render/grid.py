@@ -28,7 +28,7 @@ class Column:
 
 
 def terminal_grid(columns: Sequence[Column], width: int | None = None) -> list[str]:
-    """Lines with ANSI styles, which `click.echo` strips where they do not belong. No width: nothing is cut."""
+    """Lines with ANSI styles, which `click.echo` strips where need be. Without a width nothing is cut."""
     cells = [[plain(cell) for cell in (column.title, *column.cells)] for column in columns]
     widths = {at: max(map(_width, its)) for at, its in enumerate(cells)}
     if width:
