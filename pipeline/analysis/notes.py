@@ -59,7 +59,7 @@ def _float_ops(root: Row, facts: Row) -> list[str]:
         return []
     if facts["estimated"] and unknown:
         return [
-            f"Float operations are estimated from shapes, and are a lower bound: {len(unknown)} nodes are not "
+            f"Float operations are estimated from shapes, as a lower bound: {len(unknown)} nodes are not "
             f"counted ({brief(unknown, 4)}). --batch-size at ingest may help; --format json lists them all."
         ]
     if facts["estimated"]:
