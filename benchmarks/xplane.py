@@ -1,8 +1,9 @@
 """Times `ingest` plus an op report on one xplane file, beside XProf's op table.
 
-    python -m benchmarks.xplane --xprof-python PYTHON [--file F.xplane.pb] [--rounds 5]
+    python -m benchmarks.xplane --xprof-python PYTHON [--tensorflow-python PYTHON] [--file F.xplane.pb]
 
-PYTHON is an interpreter that has the `xprof` package. Without --file a capture of about 20 MB is generated.
+Each PYTHON is an interpreter that has that package. It times a capture that TensorFlow records on the spot
+(or --file), and a generated GPU capture in which nearly every event is an op. Each is over 20 MB.
 The sides run in turns as fresh processes, after one round that warms the disk cache and Python's bytecode.
 The figures are the median times and the largest process.
 The last line compares generated captures of which one has ten times the events.
@@ -25,12 +26,37 @@ from pathlib import Path
 from benchmarks.measure import PROGRAM, Cost, run
 
 STEPS = 1_100
+RECORDED_STEPS = 1_050
 LAYERS = 50
 XPROF = """
 import sys
 from xprof.convert import raw_to_tool_data
 table, _ = raw_to_tool_data.xspace_to_tool_data([sys.argv[1]], "framework_op_stats", {})
 sys.exit(0 if table else "XProf gave no table")
+"""
+RECORD = """
+import sys
+import tensorflow as tf
+
+weights = [tf.Variable(tf.random.normal([32, 32], stddev=0.1)) for _ in range(3)]
+examples = tf.data.Dataset.from_tensor_slices(tf.random.normal([256, 32])).repeat()
+batches = iter(examples.map(tf.abs).batch(32).prefetch(2))
+
+@tf.function
+def train():
+    with tf.GradientTape() as tape:
+        x = next(batches)
+        for weight in weights:
+            x = tf.nn.relu(x @ weight)
+        loss = tf.reduce_mean(x)
+    for weight, gradient in zip(weights, tape.gradient(loss, weights)):
+        weight.assign_sub(0.01 * gradient)
+
+train()
+with tf.profiler.experimental.Profile(sys.argv[1]):
+    for step in range(int(sys.argv[2])):
+        with tf.profiler.experimental.Trace("train", step_num=step, _r=1):
+            train()
 """
 # Imports are left out, so that start-up does not hide how the reader grows.
 READ_ONLY = """
@@ -109,6 +135,7 @@ def reading_seconds(file: Path, rounds: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--xprof-python")
+    parser.add_argument("--tensorflow-python")
     parser.add_argument("--file", type=Path)
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
@@ -117,7 +144,11 @@ def main() -> None:
         # In a process of its own, because a child's peak memory starts from its parent's.
         with ProcessPoolExecutor(1) as pool:
             list(pool.map(generate, (small, large), (STEPS // 10, STEPS)))
-        compare(options.file or large, options.xprof_python, options.rounds)
+        if options.tensorflow_python and not options.file:
+            os.environ["NO_GCE_CHECK"] = "true"
+            run(options.tensorflow_python, "-c", RECORD, Path(folder, "recorded"), str(RECORDED_STEPS))
+        for file in filter(None, (options.file or next(Path(folder).glob("recorded/**/*.pb"), None), large)):
+            compare(file, options.xprof_python, options.rounds)
         few, many = (reading_seconds(file, options.rounds) for file in (small, large))
         print(f"Ten times the events take {many / few:.1f} times as long to read: {few:.2f} s, {many:.2f} s")
 
