@@ -12,6 +12,7 @@ The last line compares generated captures of which one has ten times the events.
 from __future__ import annotations
 
 import argparse
+import os
 import random
 import shutil
 import statistics
