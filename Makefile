@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP := $(BIN)/python -m pip install -qq --disable-pip-version-check
 GROUPS := test lint browser fleet consumers fuzz
 FUZZ_SECONDS ?= 600
 DEMO := --store build/demo-store
