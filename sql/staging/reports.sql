@@ -1,5 +1,6 @@
 -- report_runs: one row for each chosen run, with the figures that it gives.
 -- reports: one row for each report.
+-- tree_graphs: one row for each graph of each `tree_id`.
 --
 -- Parameters
 --   $flops       auto, recorded or estimated. `auto` estimates only for a run that records none at all.
@@ -63,3 +64,10 @@ SELECT
     dense_rank() OVER (ORDER BY list_sort(list(DISTINCT graph_id))) AS tree_id
 FROM report_runs
 GROUP BY report_id;
+
+CREATE OR REPLACE TEMP VIEW tree_graphs AS
+SELECT DISTINCT
+    reports.tree_id,
+    report_runs.graph_id
+FROM report_runs
+INNER JOIN reports ON report_runs.report_id = reports.report_id;

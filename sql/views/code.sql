@@ -16,22 +16,14 @@ SELECT
     TRUE AS prefers_outer;
 
 CREATE OR REPLACE TEMP TABLE stack_paths AS
-WITH graphs AS (
-    SELECT DISTINCT
-        reports.tree_id,
-        report_runs.graph_id
-    FROM report_runs
-    INNER JOIN reports ON report_runs.report_id = reports.report_id
-),
-
-used_stacks AS (
+WITH used_stacks AS (
     SELECT DISTINCT
         graphs.tree_id,
         nodes.graph_id,
         nodes.code_stack_id AS stack_id,
         nodes.is_gradient
     FROM nodes
-    INNER JOIN graphs ON nodes.graph_id = graphs.graph_id
+    INNER JOIN tree_graphs AS graphs ON nodes.graph_id = graphs.graph_id
 ),
 
 frame_names AS (

@@ -14,21 +14,13 @@ SELECT
     FALSE AS prefers_outer;
 
 CREATE OR REPLACE TEMP TABLE node_paths AS
-WITH graphs AS (
-    SELECT DISTINCT
-        reports.tree_id,
-        report_runs.graph_id
-    FROM report_runs
-    INNER JOIN reports ON report_runs.report_id = reports.report_id
-)
-
 SELECT
     graphs.tree_id,
     nodes.graph_id,
     nodes.node_id,
     nodes.name AS path
 FROM nodes
-INNER JOIN graphs ON nodes.graph_id = graphs.graph_id;
+INNER JOIN tree_graphs AS graphs ON nodes.graph_id = graphs.graph_id;
 
 CREATE OR REPLACE TEMP TABLE paths AS
 WITH parents AS (
