@@ -10,13 +10,18 @@ _DATE = (
     r"(?<![0-9])(?P<year>(?:19|20)[0-9]{2})(?P<gap>[-_./]?)(?P<month>0[1-9]|1[0-2])(?P=gap)"
     r"(?P<day>0[1-9]|[12][0-9]|3[01])"
     rf"(?:(?:[-_T ]?|/(?={_CLOCK}(?:/|$)))(?P<hour>[01][0-9]|2[0-3])[-_:.h]?(?P<minute>[0-5][0-9])"
-    r"(?:[-_:.m]?(?P<second>[0-5][0-9])(?:[._][0-9]{3,9})?)?Z?)?(?![0-9])"
+    r"(?:[-_:.m]?(?P<second>[0-5][0-9])(?:[._][0-9]{3,9})?)?"
+    r"(?:Z|(?P<zone>\+[01][0-9]:?[0-5][0-9]|(?<=:[0-9]{2})-[01][0-9]:?[0-5][0-9]))?)?(?![0-9])"
 )
-_NUMBERED = r"(?<![a-z])(?:night|run|build|version|trial)[-_. ]?[0-9]+"
+_WORD = r"(?<![a-z])(?:night|run|build|version|trial)[-_. ]?"
+_UNIX_TIME = r"(?<![a-z0-9])1[4-9][0-9]{8}(?:\.[0-9]+)?(?![a-z0-9])"  # from 2014 to 2033
 _COMMIT = r"(?<![a-z0-9])(?=[a-f]*[0-9])(?=[0-9]*[a-f])[0-9a-f]{7,40}(?![a-z0-9])"
 _GAPS = "-_. "
 _DATES = re.compile(_DATE)
-_COUNTER = re.compile(rf"^(?:[0-9]+|{_CLOCK})$|[{_GAPS}]*(?:{_COMMIT}|{_DATE}|{_NUMBERED})", re.IGNORECASE)
+_COUNTER = re.compile(
+    rf"^(?:[0-9]+|{_CLOCK})$|[{_GAPS}]*(?:{_COMMIT}|(?:{_WORD})?{_DATE}|{_WORD}[0-9]+|{_UNIX_TIME})",
+    re.IGNORECASE,
+)
 _FALLBACK = "runs"
 
 
@@ -47,13 +52,14 @@ def _without_counters(parts: list[str]) -> str:
 
 
 def time_in(name: str) -> datetime | None:
-    """The last, and so the most specific, date in a run's name. It is taken as UTC."""
+    """The last, and so the most specific, date in a run's name. Without a zone it is taken as UTC."""
     for match in reversed(list(_DATES.finditer(name))):
         year, month, day, hour, minute, second = (
             int(match[field] or 0) for field in ("year", "month", "day", "hour", "minute", "second")
         )
         try:
-            return datetime(year, month, day, hour, minute, second)
+            moment = datetime(year, month, day, hour, minute, second)
+            return parse_time(moment.isoformat() + (match["zone"] or ""))
         except ValueError:  # such as 30 February
             continue
     return None
