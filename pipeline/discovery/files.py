@@ -59,7 +59,8 @@ class InputFile:
                 stream.seek(0)
                 yield cast(BinaryIO, stack.enter_context(_Unpacked(stream, self.path))) if packed else stream
         except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-            raise ProfileError(self.path, f"its gzip data is cut off or damaged ({error})") from None
+            cause = f"its gzip data is cut off or damaged ({error}); copy it again"
+            raise ProfileError(self.path, cause) from None
         except OSError as error:
             raise ProfileError(self.path, f"it cannot be read ({error.strerror or error})") from None
 

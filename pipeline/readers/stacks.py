@@ -25,10 +25,12 @@ def read_stacks(traces: pa.Array, strings: pa.Array, path: str) -> tuple[pa.Arra
     ids = integers(entries.field("key"))
     known = pa.concat_arrays([entries.field("value"), pa.array([_UNKNOWN])])
 
+    # Frames may hold ids although the table is missing, as it is from a file that is cut off before it.
+    interned = len(ids) or integers(frames.field("function_id")).any()
     dangling = 0
     texts = {}
     for column, field in (("file", "file"), ("function", "function"), ("source", "line")):
-        if len(ids):
+        if interned:
             found = lookup(ids, integers(frames.field(f"{field}_id")))
             dangling += int((found < 0).sum())
             codes, values = np.where(found < 0, len(ids), found), known

@@ -30,7 +30,8 @@ def decode(message: type[Message], payloads: Sequence[bytes] | pa.Array, path: s
             return handler.array_to_record_batch(payloads)
         return handler.list_to_record_batch(list(payloads))
     except (ValueError, TypeError, RuntimeError) as error:
-        raise ProfileError(path, f"it is cut off or damaged ({message.DESCRIPTOR.name}: {error})") from None
+        cause = f"it is cut off or damaged ({message.DESCRIPTOR.name}: {error}); copy or record it again"
+        raise ProfileError(path, cause) from None
 
 
 def lengths(lists: pa.Array) -> Integers:

@@ -155,3 +155,21 @@ def test_damage_is_refused_with_its_cause(content, cause):
 def test_changed_bytes_are_read_or_refused(changes):
     with suppress(ProfileError):
         assert read_bytes(bytes(changes.get(at, byte) for at, byte in enumerate(SAMPLE))).nodes.num_rows
+
+
+def cut_after(count, *nodes):
+    """The start of a profile, up to the end of its first `count` nodes."""
+    whole = profile(*nodes)
+    start = profile_pb2.ProfileProto(nodes=profile_pb2.ProfileProto.FromString(whole).nodes[:count])
+    return whole[: start.ByteSize()]
+
+
+def test_a_file_that_is_cut_between_two_nodes_is_refused():
+    with pytest.raises(ProfileError, match="cut off"):
+        read_bytes(cut_after(1, node("conv", micros=[5], inputs=["w"]), node("w")))
+
+
+def test_a_file_that_is_cut_after_its_nodes_says_what_it_lacks():
+    result = read_bytes(cut_after(1, node("conv", micros=[5], stack=STACK)))
+    assert columns(result.stack_frames, "function") == [("<unknown>",)] * 2
+    assert ["point nowhere" in result.notes[0], "may be cut off" in result.notes[1]] == [True, True]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -68,6 +69,14 @@ def _read_file(data: bytes, path: str) -> Profile:
     nodes, strings = entries.field("value"), message.column("id_to_string")
     profile = read_steps(read_graph(entries, strings, path), nodes, data, path)
 
+    # The list of steps follows the nodes. A file that is cut between two nodes parses, but has lost it.
+    listed = pa.array(np.unique(integers(message.column("steps").flatten())))
+    if profile.calls.num_rows and not len(listed) and not len(strings.flatten()):
+        if profile.edges.num_rows < len(nodes.field("inputs").flatten()):
+            cause = "it is cut off (it ends amid its nodes); copy or record it again"
+            raise ProfileError(path, cause)
+        profile.notes.append(f"{posixpath.basename(path)} lacks its list of steps, so it may be cut off.")
+
     has_memory_messages = len(
         pc.struct_field(nodes.field("execs").flatten(), ["value", "memory_execs"]).flatten()
     )
@@ -81,5 +90,4 @@ def _read_file(data: bytes, path: str) -> Profile:
     if message.column("miss_accelerator_stream")[0].as_py() and not on_accelerator:
         profile.recorded.discard("accelerator_exec_micros")
         profile.notes.append(NO_STREAMS_NOTE)
-    listed = pa.array(np.unique(integers(message.column("steps").flatten())))
     return replace(profile, steps=make_table(schema.STEPS, step=listed))
