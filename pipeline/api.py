@@ -57,13 +57,18 @@ class Store:
         progress: Callable[[int, int], None] | None = None,
     ) -> IngestResult:
         """Reads the new and changed runs below `paths`. Bad files are listed in the result, not raised."""
+        from .discovery.walk import follow_latest
         from .ingest.driver import ingest
         from .ingest.task import Settings
         from .locations import absolute
 
         settings = Settings(dict(labels or {}), prefix, force, batch_size)
         _check_labels(settings.labels)
-        sources = [absolute(path) for path in paths]
+        if not paths:
+            raise OptionError("name a file or folder to ingest")
+        if jobs is not None and jobs < 1:
+            raise OptionError(f"--jobs must be 1 or more, not {jobs}")
+        sources = [follow_latest(absolute(path)) for path in paths]
         result = ingest(
             self._backend,
             sources,

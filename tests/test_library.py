@@ -26,7 +26,9 @@ def test_results_give_rows_or_arrow(filled):
     assert filled.runs().arrow().column("name").to_pylist() == ["job"]
 
 
-@pytest.mark.parametrize("options", [{"stat": "mode"}, {"order_by": "speed"}, {"flops": "all"}, {"top": 0}])
+@pytest.mark.parametrize(
+    "options", [{"stat": "mode"}, {"order_by": "speed"}, {"flops": "all"}, {"top": 0}, {"min_bytes": "1MB"}]
+)
 def test_bad_options_are_refused_at_once(options):
     with pytest.raises(tfprof_etl.OptionError):
         tfprof_etl.Options(**options)
@@ -35,3 +37,20 @@ def test_bad_options_are_refused_at_once(options):
 def test_an_unknown_view_is_refused(filled):
     with pytest.raises(tfprof_etl.OptionError, match="choose from op, scope"):
         filled.report("flame")
+
+
+def test_a_time_as_text_is_refused_at_once():
+    with pytest.raises(tfprof_etl.OptionError, match="since must be a datetime"):
+        tfprof_etl.Selection(since="2026-01-01")
+
+
+def test_an_unknown_table_lists_those_there_are(filled):
+    with pytest.raises(tfprof_etl.QueryError, match=r"there is no table nodez; .* nodes,"):
+        filled.query("FROM nodez")
+
+
+def test_a_mistyped_start_of_a_long_run_name_finds_it(store, tmp_path):
+    capture = tmp_path / "mlp/night3/plugins/profile/2026_01_03_02_00_00"
+    store.ingest(write(capture / "profile_1", profile(node("a", micros=[3]))))
+    with pytest.raises(tfprof_etl.QueryError, match="did you mean mlp/night3/2026_01_03_02_00_00"):
+        store.runs(tfprof_etl.Selection(runs="mlp/nigth3"))

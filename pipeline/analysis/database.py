@@ -26,6 +26,7 @@ _CONFIG: dict[str, Any] = {
 }
 _TABLE_NAMES = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)")
 _ABOUT_TABLES = {"show", "information_schema", "duckdb_views", "duckdb_columns"}
+_NO_SUCH_TABLE = re.compile(r"Catalog Error: Table with name (.+) does not exist")
 _SIGNS_OF_DAMAGE = re.compile(r"parquet|zstd|thrift|TProtocol|No files found", re.IGNORECASE)
 
 
@@ -152,6 +153,9 @@ def _clear_errors() -> Iterator[None]:
         if reading and _SIGNS_OF_DAMAGE.search(str(error)):
             cause = str(error).partition("\n")[0]
             raise StoreError(f"a Parquet file cannot be read ({cause}); run `tfprof-etl verify`") from None
+        if missing := _NO_SUCH_TABLE.match(str(error)):  # DuckDB's own guess knows only the attached tables
+            tables = ", ".join(sorted([*schema.TABLES, "files"]))
+            raise QueryError(f"there is no table {missing[1]}; the store has {tables}") from None
         raise QueryError(str(error)) from None
     except RuntimeError as error:
         if "interrupted" in str(error):

@@ -48,6 +48,9 @@ class Selection:
         _make_tuples(self, "series", "runs")
         if self.last is not None and self.last < 1:
             raise OptionError(f"--last must be 1 or more, not {self.last}")
+        for name in ("since", "until"):
+            if not isinstance(moment := getattr(self, name), datetime | None):
+                raise OptionError(f"{name} must be a datetime, not {moment!r}")
 
     @property
     def newest_only(self) -> bool:
@@ -93,6 +96,9 @@ class Options:
         check_choice("--order-by", self.order_by or "name", ORDERS)
         for name in self.select:
             check_choice("--select", name, SELECTS)
+        for name in MINIMUM_OPTIONS:
+            if isinstance(least := getattr(self, name), str):
+                raise OptionError(f"{name} must be a number, not {least!r}")
         if self.top is not None and self.top < 1:
             raise OptionError(f"top must be 1 or more, or None for every row, not {self.top}")
 

@@ -62,7 +62,12 @@ def unknown_name(kind: str, asked: str, known: Sequence[str]) -> str:
     """The message for a name that matches nothing, with the nearest that there are."""
     from difflib import get_close_matches
 
-    near = [name for name in known if asked.lower() in name.lower()][:3] or get_close_matches(asked, known)
+    heads = {"/".join(name.split("/")[: asked.count("/") + 1]): name for name in known}
+    near = (
+        [name for name in known if asked.lower() in name.lower()][:3]
+        or get_close_matches(asked, known)
+        or [heads[head] for head in get_close_matches(asked, heads)]  # a capture's long name, by its start
+    )
     if near:
         return f"no {kind} matches {asked!r}; did you mean {' or '.join(near)}?"
     return f"no {kind} matches {asked!r}; there are: {brief(known) or 'none'}"

@@ -18,6 +18,8 @@ FILE_NAME = "profile-labels.json"
 def check_labels(labels: Mapping[str, str | None]) -> None:
     """Raises `ValueError` for a label that cannot be used."""
     for key, value in labels.items():
+        if not isinstance(key, str) or not isinstance(value, str | None):
+            raise ValueError(f"{key!r}: {value!r} is not a pair of strings")
         if not key:
             raise ValueError("a label needs a name")
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
 import stat
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,7 +14,9 @@ from ..errors import Error, ProfileError
 from ..locations import absolute, is_remote
 from .files import InputFile
 
-__all__ = ["Listing", "absolute", "find_file", "walk"]
+__all__ = ["Listing", "absolute", "find_file", "follow_latest", "walk"]
+
+_LATEST = re.compile(r"(?<![a-z])(?:latest|newest|last|current)(?![a-z])", re.IGNORECASE)
 
 
 @dataclass
@@ -36,6 +39,22 @@ def find_file(path: str) -> InputFile | None:
     except OSError:
         return None
     return _input_file(path, status) if stat.S_ISREG(status.st_mode) else None
+
+
+def follow_latest(path: str) -> str:
+    """The absolute `path`, with each link such as `latest` replaced by the directory that it leads to.
+
+    Such a link leads elsewhere tomorrow, and a run that was named after it would be replaced every night.
+    """
+    parent, name = os.path.split(path)
+    if is_remote(path) or not name:
+        return path
+    parent = follow_latest(parent)
+    path = os.path.join(parent, name)
+    if not (_LATEST.search(name) and os.path.islink(path) and os.path.isdir(path)):
+        return path
+    target, real_parent = os.path.realpath(path), os.path.join(os.path.realpath(parent), "")
+    return os.path.join(parent, target.removeprefix(real_parent))  # the way to `parent` stays as it was given
 
 
 def walk(root: str, skip: str, refused: list[ProfileError]) -> Iterator[Listing]:

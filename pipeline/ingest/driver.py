@@ -12,7 +12,7 @@ from ..errors import Error, ProfileError, StoreError
 from ..store.backend import Backend
 from ..store.commit import State, Swept, commit, discard, load
 from .plan import Plan, make_plan
-from .result import IngestedRun, IngestResult
+from .result import IngestedRun, IngestResult, Status
 from .summary import Applied, Outcome, Summary, apply
 from .task import Settings, Task
 
@@ -38,7 +38,7 @@ def ingest(
     state = load(backend)
     plan = make_plan(paths, state, settings, backend.location)
     if dry_run:
-        result = IngestResult([_expected(task, settings) for task in plan.tasks], plan.refused)
+        result = _expected(plan, settings)
     else:
         result = _Ingest(backend, state, plan, settings, jobs, scheduler, progress).run()
     if plan.left_out:
@@ -58,11 +58,25 @@ def ingest(
     return result
 
 
-def _expected(task: Task, settings: Settings) -> IngestedRun:
-    files = tuple(record["name"] for record in task.records)
-    if task.is_unchanged:
-        return IngestedRun(task.name, task.series(settings), "unchanged", files)
-    return IngestedRun(task.name, task.series(settings), "replaced" if task.stored else "new", files)
+def _expected(plan: Plan, settings: Settings) -> IngestResult:
+    """What an ingest would do. Files are hashed only where two directories want one name."""
+    result, first = IngestResult(refused=plan.refused), dict[str, Task]()
+    for task in plan.tasks:
+        holder = task.stored or first.setdefault(task.name, task)
+        status: Status = "unchanged" if task.is_unchanged else "replaced" if task.stored else "new"
+        if holder.source != task.source and not settings.force:
+            from .work import hash_of
+
+            try:
+                if hash_of(task) != (hash_of(holder) if isinstance(holder, Task) else holder.content_hash):
+                    raise task.name_is_taken(holder.source)
+            except ProfileError as error:
+                result.refused.append(error)
+                continue
+            status = "replaced" if task.reread else "unchanged"
+        files = tuple(record["name"] for record in task.records)
+        result.runs.append(IngestedRun(task.name, task.series(settings), status, files))
+    return result
 
 
 @dataclass

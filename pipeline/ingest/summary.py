@@ -90,8 +90,7 @@ def _apply_one(
     same = current is not None and current.content_hash == content.content_hash
     status: Status
     if current and not same and current.source != task.source and not settings.force:
-        cause = f"the name {task.name} is taken by another run, from {current.source}; add --prefix NAME"
-        result.refused += [*outcome.refused, ProfileError(task.source, cause)]
+        result.refused += [*outcome.refused, task.name_is_taken(current.source)]
         return
     if current and same and not (run and task.reread):
         status, run = "unchanged", current
@@ -109,7 +108,7 @@ def _apply_one(
         return
 
     # Tonight's `--label commit=...` must not reach the older runs that lie in the same folder.
-    given = settings.labels if settings.force or not same else {}
+    given = settings.labels if settings.force or not (same or _is_repacked(current, run)) else {}
     found = task.labels if task.labels is not None else (current or run).labels
     if run is not current or given or found != run.labels:
         run = state.runs[run.name] = run.labelled(found, given)
@@ -119,6 +118,14 @@ def _apply_one(
         state.settled[task.source] = seal(task.listing, run)
     result.refused += outcome.refused
     result.runs.append(IngestedRun(run.name, run.series, status, tuple(f["name"] for f in run.files)))
+
+
+def _is_repacked(before: RunRecord | None, after: RunRecord) -> bool:
+    """Whether a run's files were only gzipped or gunzipped, as old nights' are."""
+    if before is None or (before.origin_ns, before.steps) != (after.origin_ns, after.steps):
+        return False
+    old, new = ({file["name"] for file in run.files} for run in (before, after))
+    return old != new and {n.removesuffix(".gz") for n in old} == {n.removesuffix(".gz") for n in new}
 
 
 def _on_graph(run: RunRecord, graphs: dict[str, tuple[int, str]]) -> RunRecord:

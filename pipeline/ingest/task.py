@@ -11,6 +11,7 @@ import xxhash
 from .. import readers
 from ..discovery.files import InputFile
 from ..discovery.names import printable, series_of
+from ..errors import OptionError, ProfileError
 from ..store.catalog import FileRecord, RunRecord
 
 
@@ -20,6 +21,10 @@ class Settings:
     prefix: str = ""
     force: bool = False
     batch_size: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.batch_size is not None and self.batch_size < 1:
+            raise OptionError(f"--batch-size must be 1 or more, not {self.batch_size}")
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,14 @@ class Task:
         stored = self.stored
         return bool(
             stored and not self.reread and (stored.source, stored.files) == (self.source, self.records)
+        )
+
+    def name_is_taken(self, by: str) -> ProfileError:
+        """The refusal for when another run, from the directory `by`, has this one's name."""
+        return ProfileError(
+            self.source,
+            f"the name {self.name} is taken by another run, from {by}; "
+            "ingest a folder that holds both, or add --prefix NAME",
         )
 
     def series(self, settings: Settings) -> str:

@@ -170,6 +170,11 @@ def _run_tables(profile: Profile, steps: pa.Table, path: str) -> dict[str, pa.Ta
     }
 
 
+def hash_of(task: Task) -> str:
+    """The `content_hash` that the task's run would get."""
+    return _fetch(readers.choose(task.files)[1])[1]
+
+
 def _fetch(files: Sequence[InputFile]) -> tuple[list[InputFile], str]:
     """Hashes the files, and keeps their content where it fits, so that they are fetched once."""
     digest = xxhash.xxh3_128()

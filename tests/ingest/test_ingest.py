@@ -1,3 +1,4 @@
+import gzip
 import os
 import shutil
 from datetime import datetime
@@ -162,3 +163,46 @@ def test_a_bad_label_is_an_error(store, runs):
 def test_two_models_in_one_series_get_a_warning(store, runs):
     write(runs / "job/night3/profile_1", profile(node("lstm", micros=[1])))
     assert any("shares only 0%" in note for note in store.ingest(runs).notes)
+
+
+@pytest.mark.parametrize("below", ["", "profile_1"])
+def test_ingesting_a_latest_link_each_night_keeps_every_night(store, runs, below):
+    link = runs / "job/latest"
+    for target in ("night1", runs / "job/night2"):
+        link.unlink(missing_ok=True)
+        link.symlink_to(target)
+        store.ingest(link / below)
+    assert times(store) == {"job/night1": 1, "job/night2": 2}
+    assert set(statuses(store.ingest(runs)).values()) == {"unchanged"}
+
+
+def test_any_other_link_names_its_runs(store, runs, tmp_path):
+    (tmp_path / "elastic").symlink_to(runs / "job")
+    assert list(statuses(store.ingest(tmp_path / "elastic"))) == ["elastic/night1", "elastic/night2"]
+
+
+def test_tonights_label_does_not_reach_a_run_that_was_gzipped(store, runs):
+    store.ingest(runs, labels={"commit": "old"})
+    (runs / "job/night1/profile_1").unlink()
+    write(runs / "job/night1/profile_1.gz", gzip.compress(night(1)))
+    write(runs / "job/night2/profile_1", night(20))
+    store.ingest(runs, labels={"commit": "new"})
+    assert [label["commit"] for label in labels(store)] == ["old", "new"]
+
+
+@pytest.mark.parametrize("stored", [True, False])
+def test_a_dry_run_foresees_a_taken_name(store, runs, tmp_path, stored):
+    other = shutil.copytree(runs, tmp_path / "other")
+    write(other / "job/night2/profile_1", night(200))
+    if stored:
+        store.ingest(runs)
+    result = store.ingest(*([other] if stored else [runs, other]), dry_run=True)
+    assert [error.path for error in result.refused] == [str(other / "job/night2")]
+    assert statuses(result)["job/night1"] == "unchanged"
+
+
+@pytest.mark.parametrize("wrong", [{"labels": {"seed": 3}}, {"batch_size": 0}, {"jobs": 0}])
+def test_wrong_settings_are_refused_before_any_work(store, runs, wrong):
+    with pytest.raises(OptionError):
+        store.ingest(runs, **wrong)
+    assert not os.path.exists(store.location)
