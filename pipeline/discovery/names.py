@@ -35,6 +35,14 @@ def run_name(directory: str, root: str, prefix: str = "") -> str:
             first -= min(max(first - at, 0), 2)
     while first > 0 and not _without_counters(parts[first:]):
         first -= 1
+    # `2026-03-09/vgg16` keeps its date when only that night's folder is ingested: the next night's is alike.
+    if _without_counters(parts[first:]) == "/".join(parts[first:]):
+        for start in reversed(range(first)):
+            if _without_counters(parts[start:first]):
+                break
+            if time_in("/".join(parts[start:first])):
+                first = start
+                break
     return printable("/".join(filter(None, [prefix.strip("/"), *parts[first:]]))) or _FALLBACK
 
 
