@@ -58,8 +58,9 @@ def _float_ops(root: Row, facts: Row) -> list[str]:
     if total is None:
         return []
     if facts["estimated"] and unknown:
+        nodes = "1 node is" if len(unknown) == 1 else f"{len(unknown):,} nodes are"
         return [
-            f"Float operations are estimated from shapes, as a lower bound: {len(unknown)} nodes are not "
+            f"Float operations are estimated from shapes, as a lower bound: {nodes} not "
             f"counted ({brief(unknown, 4)}). --batch-size at ingest may help; --format json lists them all."
         ]
     if facts["estimated"]:

@@ -43,7 +43,14 @@ def emit(result: str | bytes, output: str | None) -> None:
         if isinstance(result, str):
             encoding = sys.stdout.encoding or "utf-8"
             result = result.encode(encoding, "replace").decode(encoding)
-        click.echo(result, nl=isinstance(result, str), color=False if os.environ.get("NO_COLOR") else None)
+        color = False if os.environ.get("NO_COLOR") else None
+        try:
+            click.echo(result, nl=isinstance(result, str), color=color)
+        except BrokenPipeError:  # as after `| head`, which click ends quietly
+            raise
+        except OSError as error:
+            sys.stdout = open(os.devnull, "w")  # noqa: SIM115  # else the last flush fails again
+            raise Error(f"standard output cannot be written ({error.strerror})") from None
         return
     data = f"{click.unstyle(result)}\n".encode() if isinstance(result, str) else result
     try:

@@ -148,3 +148,11 @@ def test_a_report_starts_without_the_heavy_libraries(stored, store):
     loaded = set(subprocess.run(words, capture_output=True, text=True, check=True).stdout.split())
     assert "duckdb" in loaded
     assert not loaded & {"pyarrow", "numpy", "ptars", "rich", "jinja2", "fsspec"}
+
+
+def test_a_full_disk_behind_standard_output_is_one_message(stored, store):
+    command = [sys.executable, "-m", "tfprof_etl", "runs", "--store", store.location]
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert done.returncode == 1
+    assert done.stderr == "error: standard output cannot be written (No space left on device)\n"
