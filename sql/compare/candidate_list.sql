@@ -6,6 +6,7 @@
 --
 -- Columns: most of those of `candidates`, the place's and the runs' names, and
 --   size       how many units the place has
+--   family     for an op type, what it shares with its gradients and fused forms
 --   others     for each candidate that may be the same change, how much of this one lies in its units
 --   accepted   the note with which it was accepted, or NULL
 WITH acceptances AS (
@@ -18,6 +19,25 @@ WITH acceptances AS (
     FROM accepted AS a
     INNER JOIN comparisons AS c ON a.series = c.series
     INNER JOIN compared_runs AS r ON c.comparison_id = r.comparison_id
+    GROUP BY ALL
+),
+
+-- Lines of code move, so an accepted line stands for the units that it made in any graph since.
+accepted_lines AS (
+    SELECT
+        a.*,
+        frames.graph_id,
+        list(DISTINCT n.unit) AS units
+    FROM acceptances AS a
+    INNER JOIN frames ON a.view = 'code' AND contains(a.name, ':' || frames.line || ':')
+    LEFT JOIN strings AS files ON frames.graph_id = files.graph_id AND frames.file_id = files.string_id
+    LEFT JOIN strings AS functions
+        ON frames.graph_id = functions.graph_id AND frames.function_id = functions.string_id
+    INNER JOIN stacks ON frames.graph_id = stacks.graph_id AND frames.frame_id = stacks.frame_id
+    INNER JOIN node_units AS n ON stacks.graph_id = n.graph_id AND stacks.stack_id = n.code_stack_id
+    SEMI JOIN compared_runs AS r
+        ON a.comparison_id = r.comparison_id AND frames.graph_id = r.graph_id AND a.position <= r.position
+    WHERE frame_name(files.text, frames.line, functions.text) = a.name
     GROUP BY ALL
 ),
 
@@ -35,6 +55,14 @@ accepted_places AS (
         AND (inside.place_id = places.place_id OR a.view != 'run')
         AND inside.place_id IN (SELECT s.place_id FROM shifts AS s)
         AND list_has_all(places.units, inside.units)
+    UNION
+    SELECT
+        a.* EXCLUDE (graph_id, units),
+        inside.place_id,
+        FALSE AS is_same
+    FROM accepted_lines AS a
+    INNER JOIN places AS inside ON a.comparison_id = inside.comparison_id
+    WHERE inside.place_id IN (SELECT s.place_id FROM shifts AS s) AND list_has_all(a.units, inside.units)
 ),
 
 of_places AS (
@@ -91,6 +119,7 @@ SELECT
     places.view,
     places.name,
     places.code,
+    if(places.view = 'op', op_family(places.name), NULL) AS family,
     len(places.units) AS size,
     first_bad.name AS since,
     first_bad.commit_label AS since_commit,

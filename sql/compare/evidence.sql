@@ -177,7 +177,7 @@ summed AS (
         sum(x.gain) FILTER (WHERE ignored_units.unit IS NOT NULL) AS ignored_gain,
         sum(x.other_delta) AS offset_by,
         sum(x.turnover) FILTER (WHERE x.turnover * s.direction < 0) AS against,
-        arg_max(u.node, x.gain, 3) FILTER (WHERE x.gain > typical.gain / 50) AS nodes
+        arg_max(u.node, (x.gain::FLOAT, -x.unit), 3) FILTER (WHERE x.gain > typical.gain / 50) AS nodes
     FROM contributions AS x
     INNER JOIN open_shifts AS s ON x.shift_id = s.shift_id
     INNER JOIN compared_units AS u ON s.comparison_id = u.comparison_id AND x.unit = u.unit

@@ -21,9 +21,13 @@ regexp_replace(
 );
 
 -- A gradient's name as its forward layer spells it: `gradients/X_grad/Y` and `gradient_tape/X` are X,
+-- within the function that holds both,
 CREATE OR REPLACE TEMP MACRO without_gradients(name) AS
 regexp_replace(
-    name, '^(?:.*?/)??gradients(?:_[0-9]+)?/(.+?)_grad(?:_[0-9]+)?/.*$|(^|/)gradient_tape/', '\1\2'
+    name,
+    '^((?:(?:__inference_|(?:Stateful)?PartitionedCall)[^/]*/)*)(?:.*?/)??'
+    || 'gradients(?:_[0-9]+)?/(.+?)_grad(?:_[0-9]+)?/.*$|(^|/)gradient_tape/',
+    '\1\2\3'
 );
 
 -- and so are JAX's `jvp(X)` and `transpose(jvp(X))`, in which X may be empty.
@@ -37,6 +41,11 @@ regexp_replace(
 );
 
 CREATE OR REPLACE TEMP MACRO layer_name(name) AS forward_name(stable_name(name));
+
+-- What an op type shares with its gradients, fused forms and versions, which run on the same kernels:
+-- `Conv2D` for `_FusedConv2D` and `Conv2DBackpropInput`.
+CREATE OR REPLACE TEMP MACRO op_family(op_type) AS
+regexp_replace(op_type, '^_?(?:Mkl|Native|Fused)+|(?:Backprop.*|(?:Grad)*(?:V[0-9]+)?)$', '', 'g');
 
 -- Whether a source file belongs to a framework and not to the job.
 CREATE OR REPLACE TEMP MACRO is_library(file) AS

@@ -209,7 +209,8 @@ SELECT
         ELSE TRUE
     END AS confirmed,
     undone,
-    abs(first_after - before) >= greatest(if(measured, least_change, 0), min_share) * whole AS matters
+    abs(first_after - before) >= greatest(if(measured AND kept, least_change, 0), min_share) * whole
+        AS matters
 FROM judged
 WHERE
     q_value <= false_discovery_rate AND moved AND direction != 0

@@ -1,7 +1,8 @@
 -- tracks: one row for each place and metric that is large enough to matter, with its figure in every run.
 --
 -- Times have the machine's speed taken out. The whole run's times also have a track as measured, on which a
--- slowness of everything shows. So have places so large that their slowness could pass for the machine's.
+-- slowness of everything shows. So have places so large that their slowness could pass for the machine's,
+-- and the op types of a family that is so large.
 --
 -- Columns
 --   measured     whether this is such a track
@@ -135,15 +136,26 @@ roots AS (
         ON NOT ways.measured OR calendars.metric LIKE '%micros'
 ),
 
+timed_parts AS (
+    SELECT
+        parts.*,
+        list_median(parts.raws) / g.typical AS share,
+        if(places.view = 'op', op_family(places.name), NULL) AS family,
+        sum(share) OVER (PARTITION BY parts.comparison_id, parts.metric, family) AS family_share
+    FROM parts
+    INNER JOIN places ON parts.place_id = places.place_id
+    INNER JOIN gauges AS g ON parts.comparison_id = g.comparison_id AND parts.metric = g.metric
+    WHERE g.is_time
+),
+
 all_places AS (
     SELECT * FROM parts
     UNION ALL
     SELECT * FROM roots
     UNION ALL
-    SELECT parts.* REPLACE (TRUE AS measured, FALSE AS kept)
-    FROM parts
-    INNER JOIN gauges AS g ON parts.comparison_id = g.comparison_id AND parts.metric = g.metric
-    WHERE g.is_time AND list_median(parts.raws) / g.typical BETWEEN 0.4 AND 0.8
+    SELECT * EXCLUDE (share, family, family_share) REPLACE (TRUE AS measured, FALSE AS kept)
+    FROM timed_parts
+    WHERE share BETWEEN 0.4 AND 0.8 OR (family IS NOT NULL AND family_share BETWEEN 0.4 AND 0.8)
 )
 
 SELECT

@@ -96,6 +96,12 @@ def test_settings_are_for_their_series(cli, tmp_path):
     assert cli("compare", "--config", "gone.toml").exit_code == 2
 
 
+def test_settings_for_a_misspelt_series_get_a_note(cli, tmp_path):
+    (tmp_path / "tfprof-etl.toml").write_text("[compare.series.sikc]\n[compare.series.well]\n")
+    told = cli("compare").stdout
+    assert (told.count("no series matches"), "'sikc'; did you mean sick?" in told) == (1, True)
+
+
 @pytest.mark.parametrize("where", [[], [ODD]])
 def test_an_acceptance_is_listed_survives_an_ingest_and_can_be_revoked(cli, store, ingested, where):
     assert "Accepted in sick" in cli("accept", *where, "--note", "wider").stderr

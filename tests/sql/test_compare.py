@@ -53,10 +53,25 @@ def stepped(tmp_path_factory):
         ("jit(f)/jvp(jit(relu))/max", "jit(f)/jit(relu)/max"),
         ("jit(f)/transpose(jvp())/mul", "jit(f)/mul"),
         ("gradients/AddN", "gradients/AddN"),
+        ("__inference_step_7/gradients/a/Relu_grad/ReluGrad", "__inference_step/a/Relu"),
+        ("StatefulPartitionedCall/Adam/gradients/a/Relu_grad/ReluGrad", "StatefulPartitionedCall/a/Relu"),
     ],
 )
 def test_layer_names(macros, name, layer):
     assert macros("layer_name($1)", name) == layer
+
+
+@pytest.mark.parametrize(
+    ("op", "family"),
+    [
+        ("Conv2DBackpropFilter", "Conv2D"),
+        ("_MklNativeFusedConv2D", "Conv2D"),
+        ("FusedBatchNormGradV3", "BatchNorm"),
+        ("ResourceApplyGradientDescent", "ResourceApplyGradientDescent"),
+    ],
+)
+def test_op_families(macros, op, family):
+    assert macros("op_family($1)", op) == family
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from ..database import Database
 from ..options import Selection
 from ..result import Row
 from ..runs import choose_runs, unknown_name
-from .fold import Group, fold
+from .fold import Group, are_kin, fold
 from .notes import comparison_notes
 from .results import KINDS, ChangePoint, Comparison, Echo, Finding, History, Kind, Point, Verdict
 from .settings import Config
@@ -27,7 +27,8 @@ def make_comparisons(
     db: Database, selection: Selection, baseline: Sequence[str] = (), config: Config | None = None
 ) -> list[Comparison]:
     """One comparison for each selected run: by default each series' newest."""
-    find_shifts(db, selection, baseline, config or Config())
+    config = config or Config()
+    find_shifts(db, selection, baseline, config)
     db.run("compare/evidence", recent=_RECENT)
     candidates: dict[int, list[Row]] = defaultdict(list)
     for row in db.rows("compare/candidate_list"):
@@ -43,7 +44,8 @@ def make_comparisons(
         if row["is_trend"]:
             trends[row["comparison_id"]][history.metric] = history
 
-    comparisons = []
+    unused = _unused_settings(db, config)
+    comparisons: list[Comparison] = []
     for key, facts in all_facts.items():
         if baseline and not facts["baseline"]:
             continue
@@ -59,7 +61,7 @@ def make_comparisons(
                 findings=findings,
                 machine=facts["machine"],
                 tested=facts["tested"],
-                notes=comparison_notes(facts, candidates[key]),
+                notes=comparison_notes(facts, candidates[key]) + ([] if comparisons else unused),
                 trends=trends[key],
             )
         )
@@ -102,6 +104,14 @@ def as_history(row: Row, series: str) -> History:
     return History(series, row["view"], row["name"], row["metric"], row["adjusted"], points, changes)
 
 
+def _unused_settings(db: Database, config: Config) -> list[str]:
+    """A misspelt series would otherwise lose its settings in silence."""
+    if not config.by_series:
+        return []
+    rows = db.rows("staging/unmatched", series=list(config.by_series), run_globs=[])
+    return [f"{config.path}: {unknown_name('series', row['pattern'], row['known'])}" for row in rows]
+
+
 def _note(group: Group) -> str | None:
     """Which place leads a finding may change as runs are added, so accepted echoes can add up to it."""
     head = group.head
@@ -111,7 +121,8 @@ def _note(group: Group) -> str | None:
         if row["accepted"] is not None and row["position"] == head["position"] and row["view"] != "run"
     ]
     held = sum(head["others"].get(row["shift_id"], 0) for row in echoes if row["metric"] == head["metric"])
-    note: str | None = echoes[0]["accepted"] if head["accepted"] is None and held >= 0.8 else head["accepted"]
+    covering = echoes if held >= 0.8 else [row for row in echoes if are_kin(head, row)]
+    note: str | None = covering[0]["accepted"] if head["accepted"] is None and covering else head["accepted"]
     return note
 
 

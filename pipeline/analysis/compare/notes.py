@@ -14,10 +14,10 @@ def comparison_notes(facts: Row, candidates: Sequence[Row]) -> list[str]:
     notes = setup_notes(facts)
     if facts["unjudged"] or not facts["history"]:
         exact = f" Judged all the same: {_words(facts['judged'])}." if facts["judged"] else ""
-        notes.append(
-            f"Too little history to judge {_broad(facts['unjudged']) or 'anything'}: "
-            f"it takes {facts['min_runs']} earlier runs to learn the noise.{exact}"
-        )
+        noisy = [metric for metric in facts["unjudged"] if "micros" in metric or "bytes" in metric]
+        needs = f"{facts['min_runs']} earlier runs to learn the noise" if noisy else "an earlier run like it"
+        what = _broad(facts["unjudged"]) if facts["history"] else "anything"
+        notes.append(f"Too little history to judge {what}: it takes {needs}.{exact}")
     if facts["lost"]:
         notes.append(
             f"No longer recorded, or not in the same way, and so not judged: {_words(facts['lost'])}."

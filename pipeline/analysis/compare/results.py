@@ -103,7 +103,7 @@ class Finding:
     noise: float  # the standard deviation from run to run, as a share of the figure
     p_value: float
     nodes: list[str]  # the nodes that changed most
-    code: str | None  # the innermost line of the job's own code that made all its nodes
+    code: str | None  # the innermost line of the job's own code that made its nodes
     note: str | None  # why it was accepted
     echoes: list[Echo] = field(repr=False)
     history: History = field(repr=False)
