@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from ..analysis.compare.accept import chosen
+from ..analysis.compare.results import METRICS
 from ..api import Store
 from ..render.data import FORMATS, render_rows
 from ..store.catalog import Acceptance
@@ -66,5 +67,6 @@ def accept(
     else:
         records = store.accept(name, selection, note=note, config=config)
     for record in records:
-        what = f"{record.name} ({record.metric}) since" if record.name else "every change up to"
+        where = "whole run" if record.view == "run" else record.name
+        what = f"{where} ({METRICS.get(record.metric or '')}) since" if where else "every change up to"
         say(f"{'Revoked' if revoke else 'Accepted'} in {record.series}: {what} {record.run}.")

@@ -28,7 +28,8 @@ def compact(grace: float, store: Store) -> None:
     done = store.compact(grace=grace)
     before, after = counted(done.segments_before, "segment"), f"{done.segments_after:,}"
     parts = [before if done.segments_before == done.segments_after else f"{before} became {after}"]
-    parts.append(f"removed {counted(done.removed_files, 'unused file')} ({size(done.removed_bytes)})")
+    if done.removed_files:
+        parts.append(f"removed {counted(done.removed_files, 'unused file')} ({size(done.removed_bytes)})")
     if done.waiting_bytes:
         parts.append(f"{size(done.waiting_bytes)} more can go once the grace period is over")
     say("; ".join(parts) + ".")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
@@ -19,6 +20,17 @@ def percent(change: float | None) -> str:
     if change >= 9:
         return f"×{change + 1:,.0f}"
     return f"{change:+.0%}" if abs(change) >= 0.0995 else f"{change:+.1%}"
+
+
+def rounded(content: Any) -> Any:
+    """Keeps nine digits of each fraction. The last ones depend on the order in which threads add."""
+    if isinstance(content, dict):
+        return {key: rounded(value) for key, value in content.items()}
+    if isinstance(content, list):
+        return list(map(rounded, content))
+    if isinstance(content, float):
+        return float(f"{content:.9g}") if abs(content) < 1e9 else round(float(f"{content:.13g}"), 0)
+    return content
 
 
 def sparkline(values: Sequence[float], width: int) -> str:

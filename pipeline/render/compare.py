@@ -9,7 +9,7 @@ import click
 
 from ..analysis.compare.results import METRICS, VERDICTS, Comparison, Echo, Finding
 from . import units
-from .changes import percent, prose, short_run, sparkline
+from .changes import percent, prose, rounded, short_run, sparkline
 from .data import to_json
 from .grid import Column, markdown_grid, terminal_grid
 from .history import history_content
@@ -27,7 +27,7 @@ _SPARK_RUNS = 16
 def render_comparisons(comparisons: Sequence[Comparison], format: str, width: int | None = None) -> str:
     """`width` is the terminal's, for a table that is to fit it."""
     if format == "json":
-        return to_json({"comparisons": [_content(comparison) for comparison in comparisons]})
+        return to_json({"comparisons": [rounded(_content(comparison)) for comparison in comparisons]})
     if format == "junit":
         from .junit import render_junit
 
@@ -86,7 +86,7 @@ def headline(comparison: Comparison) -> str:
     text = comparison.run + commit + (f" against {against}" if count else "")
     if comparison.machine and abs(comparison.machine - 1) >= 0.05:
         pace = "slower" if comparison.machine > 1 else "faster"
-        text += f" · machine {abs(comparison.machine - 1):.0%} {pace} than usual"
+        text += f" · the typical op is {abs(comparison.machine - 1):.0%} {pace} than usual"
     return text
 
 
@@ -99,7 +99,10 @@ def _echoes(finding: Finding) -> str:
     own = [e for e in finding.echoes if e.name == finding.name or e.metric == "step_micros"]
     own.sort(key=lambda echo: (echo.metric != "step_micros", echo.metric == "output_bytes"))
     words = [f"{METRICS[e.metric]} {percent(e.change)}" for e in own[:_SHOWN_ECHOES]]
-    if others := {(e.view, e.name) for e in finding.echoes if e not in own}:
+    kin = [e for e in finding.echoes if finding.view == e.view == "op" and e.metric == finding.metric]
+    words += [f"{place(e)} {percent(e.change)}" for e in kin[:_SHOWN_ECHOES]]
+    named = {(e.view, e.name) for e in kin[:_SHOWN_ECHOES]}
+    if others := {(e.view, e.name) for e in finding.echoes if e not in own} - named:
         words.append(f"echoes in {units.counted(len(others), 'other place')}")
     return ", ".join(words)
 
@@ -115,6 +118,17 @@ def _content(comparison: Comparison) -> dict[str, object]:
     }
 
 
+def _spark(finding: Finding) -> str:
+    """The latest runs. If the change is older than those, the runs around it come first."""
+    values = [point.value for point in finding.history.points]
+    half = _SPARK_RUNS // 2
+    if finding.runs <= _SPARK_RUNS - 2:
+        return sparkline(values, _SPARK_RUNS)
+    around = values[: half // 2 - finding.runs][-half:]
+    line = sparkline(around + values[1 - half :], _SPARK_RUNS)
+    return f"{line[: len(around)]}…{line[len(around) :]}"
+
+
 def _columns(findings: Sequence[Finding]) -> list[Column]:
     colours = [_COLOURS.get(finding.kind) for finding in findings]
     return [
@@ -126,7 +140,7 @@ def _columns(findings: Sequence[Finding]) -> list[Column]:
         Column("of run", [percent(f.share) for f in findings], optional=True),
         Column(
             "history",
-            [sparkline([point.value for point in f.history.points], _SPARK_RUNS) for f in findings],
+            list(map(_spark, findings)),
             right=False,
             colour="cyan",
             optional=True,

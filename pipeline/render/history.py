@@ -9,7 +9,7 @@ import click
 
 from ..analysis.compare.results import METRICS, History, Point
 from . import units
-from .changes import percent, prose, short_run, sparkline
+from .changes import percent, prose, rounded, short_run, sparkline
 from .data import to_csv, to_json
 from .grid import Column, bar, markdown_grid, terminal_grid
 from .text import markdown, markdown_code, plain
@@ -21,11 +21,11 @@ _SPARK_RUNS = 72
 
 def render_histories(histories: Sequence[History], format: str, width: int | None = None) -> str:
     if format == "json":
-        return to_json({"histories": list(map(history_content, histories))})
+        return to_json({"histories": rounded(list(map(history_content, histories)))})
     if format == "csv":
         keys = ["series", "view", "name", "metric"]
         rows = [vars(history) | _point(point) for history in histories for point in history.points]
-        return to_csv(keys + _POINT_KEYS, rows)
+        return to_csv(keys + _POINT_KEYS, rounded(rows))
     pages = (_markdown(history) if format == "markdown" else _table(history, width) for history in histories)
     return "\n\n".join("\n".join(lines) for lines in pages)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from ...analysis.compare.results import VERDICTS
@@ -68,7 +69,7 @@ def _leading(parts: Sequence[Part]) -> list[tuple[Part, Part]]:
 def _summary(figures: SeriesFigures, name: str, links: Links) -> Part:
     """`name` is the series', or the run's where a page judges several runs of one series."""
     comparison = figures.comparison
-    findings = [_finding(finding, name, links) for finding in comparison.findings]
+    findings = [_finding(finding, comparison.findings, name, links) for finding in comparison.findings]
     open_findings = [item for item in findings if item["finding"].kind == comparison.verdict]
     since = open_findings[0]["finding"].since if open_findings else None
     return {
@@ -96,13 +97,15 @@ def _details(figures: SeriesFigures, name: str, links: Links) -> Part:
     }
 
 
-def _finding(finding: Finding, name: str, links: Links) -> Part:
+def _finding(finding: Finding, findings: Sequence[Finding], name: str, links: Links) -> Part:
     """Its id leaves out the runs, so that a link to it holds for as long as it is reported."""
+    key = attrgetter("name", "metric", "view", "kind")
+    earlier = sum(key(other) == key(finding) and other.runs > finding.runs for other in findings)
     points = finding.history.points
     since = next(point.time for point in points if point.run == finding.since)
     return {
         "finding": finding,
-        "id": f"finding-{slug(finding.name, finding.metric, finding.view, finding.kind, name)}",
+        "id": f"finding-{slug(*key(finding), name)}" + f"-{earlier + 1}" * bool(earlier),
         "since_day": words.day_within(since, points[-1].time - since),
         "chart": charts.trend(finding.history, links, height=170, finding=finding),
     }

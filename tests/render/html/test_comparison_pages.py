@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.support.pages import NODES, Page, write_nights
+from tests.support.profiles import node, profile, write
 
 SLOW = ["net/dense/MatMul"]
 
@@ -40,6 +41,16 @@ def test_a_findings_link_holds_from_night_to_night(regressed, cli):
 
     assert ids("*-09") == ids("*-10") != []
     assert len(ids("*-09", "*-10")) == 2 * len(ids("*-10"))
+
+
+def test_two_rises_in_one_place_have_a_link_each(store, cli, tmp_path):
+    for night, calls in enumerate([1, 1, 1, 2, 2, 2, 4]):
+        write(tmp_path / f"job/night{night}/profile_1", profile(node("a", micros=[9, 9], calls=calls)))
+    store.ingest(tmp_path / "job")
+    (comparison,) = store.compare()
+    ids = Page(cli("compare", "--format", "html").stdout_bytes).values("id")
+    assert len({(f.name, f.metric) for f in comparison.findings}) < len(comparison.findings)
+    assert len({name for name in ids if name.startswith("finding")}) == len(comparison.findings)
 
 
 def test_an_earlier_run_is_shown_without_the_later_ones(regressed, cli):
