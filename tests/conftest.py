@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
@@ -7,6 +9,9 @@ from tfprof_etl.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# A shell starts a background job with Ctrl-C ignored, which the processes under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ _CONFIG: dict[str, Any] = {
 _TABLE_NAMES = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)")
 _ABOUT_TABLES = {"show", "information_schema", "duckdb_views", "duckdb_columns"}
 _NO_SUCH_TABLE = re.compile(r"Catalog Error: Table with name (.+) does not exist")
-_SIGNS_OF_DAMAGE = re.compile(r"parquet|zstd|thrift|TProtocol|No files found", re.IGNORECASE)
+_SIGNS_OF_DAMAGE = re.compile(r"parquet|zstd|thrift|TProtocol|bit width|No files found", re.IGNORECASE)
 
 
 class Source(Protocol):
