@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 from .. import schema
 from ..protos import graph_pb2
 from ..readers.profile import Profile, make_table, with_columns
-from ..readers.wire import Integers, explode, integers, lengths, nullable
+from ..readers.wire import explode, integers, lengths, nullable, places
 from . import flops
 from .walk import walk
 
@@ -88,11 +88,6 @@ def _interned(stack_frames: pa.Table) -> dict[str, pa.Table]:
             **{name: nullable(values, values == -1) for name, values in zip(names, frames, strict=True)},
         ),
         schema.STACKS.name: make_table(
-            schema.STACKS, stack_id=stack_ids, depth=_places(stack_ids), frame_id=frame_ids.ravel()
+            schema.STACKS, stack_id=stack_ids, depth=places(stack_ids), frame_id=frame_ids.ravel()
         ),
     }
-
-
-def _places(rising: Integers) -> Integers:
-    """Each item's place among its equals."""
-    return np.arange(len(rising)) - np.searchsorted(rising, rising)

@@ -59,7 +59,9 @@ def graph_hash(profile: Profile, salt: str) -> str:
 
 
 def _check_limits(profile: Profile, path: str) -> None:
-    levels = pc.max(pc.count_substring(profile.nodes["name"], "/")).as_py() or 0
+    names = profile.nodes["name"]
+    long_names = names.filter(pc.greater_equal(pc.binary_length(names), MAX_SCOPE_DEPTH))
+    levels = pc.max(pc.count_substring(long_names, "/")).as_py() or 0
     frames = np.bincount(integers(profile.stack_frames["stack_id"])).max(initial=0)
     for count, limit, what in (
         (profile.nodes.num_rows, MAX_NODES, "nodes"),

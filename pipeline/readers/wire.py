@@ -28,6 +28,10 @@ def decode(message: type[Message], payloads: Sequence[bytes] | pa.Array, path: s
     try:
         if isinstance(payloads, pa.Array):
             return handler.array_to_record_batch(payloads)
+        if len(payloads) == 1:  # a whole file, which is not worth copying
+            offsets = np.array([0, len(payloads[0])], np.int32)
+            buffers = [None, pa.py_buffer(offsets), pa.py_buffer(payloads[0])]
+            return handler.array_to_record_batch(pa.Array.from_buffers(pa.binary(), 1, buffers))
         return handler.list_to_record_batch(list(payloads))
     except (ValueError, TypeError, RuntimeError) as error:
         cause = f"it is cut off or damaged ({message.DESCRIPTOR.name}: {error}); copy or record it again"
@@ -60,9 +64,19 @@ def lookup(keys: Integers, wanted: Integers) -> Integers:
     """Where each of `wanted` first stands in `keys`, or -1."""
     if not len(keys):
         return np.full(len(wanted), -1)
+    size = int(keys.max()) + 1
+    if size <= 4 * len(keys) + 1024 and keys.min() >= 0:  # for small ids a table beats a search
+        table = np.full(size + 1, -1)
+        table[keys[::-1]] = np.arange(len(keys))[::-1]
+        return table[np.clip(wanted, -1, size)]
     order = np.argsort(keys, kind="stable")
     found = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
     return np.where(keys[found] == wanted, found, -1)
+
+
+def places(rising: Integers) -> Integers:
+    """Each item's place among its equals."""
+    return np.arange(len(rising)) - np.searchsorted(rising, rising)
 
 
 def regroup(parents: Integers, items: pa.Array, count: int) -> pa.Array:

@@ -18,7 +18,7 @@ from .manifest import Segment
 
 # Other columns repeat their values, and go through a dictionary.
 _ENCODINGS = {
-    "node_id": "DELTA_BINARY_PACKED",
+    "node_id": "BYTE_STREAM_SPLIT",
     "start_ns": "BYTE_STREAM_SPLIT",
     "time_ns": "BYTE_STREAM_SPLIT",
 }

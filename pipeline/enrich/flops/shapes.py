@@ -9,7 +9,7 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...readers.wire import Integers, explode, integers
+from ...readers.wire import Integers, explode, integers, places
 from .call import Shape, is_known
 
 INPUTS = 10  # the most that a rule looks at: Adam's gradient is its tenth
@@ -51,7 +51,7 @@ def node_shapes(nodes: pa.Table, edges: pa.Table) -> NodeShapes:
     room = np.maximum(np.bincount(producer, minlength=count), 1)
     first = np.cumsum(room) - room
     tensors = np.full(room.sum() + 1, -1)
-    tensors[first[producer] + _places(producer)] = output_codes
+    tensors[first[producer] + places(producer)] = output_codes
     declares = _is_in(ops, _DECLARING) & np.array([bool(shape) for shape in distinct])[declared]
     declares &= ~complete[tensors[first]] | _is_in(ops, ("VarHandleOp",))
     tensors[first[declares]] = declared[declares]
@@ -72,7 +72,7 @@ def node_shapes(nodes: pa.Table, edges: pa.Table) -> NodeShapes:
     tensors = _shared(tensors, complete, first[copies], input_tensors[copies, 0])
     inputs = tensors[input_tensors]
 
-    traced_count, place = np.bincount(consumer, minlength=count), _places(consumer)
+    traced_count, place = np.bincount(consumer, minlength=count), places(consumer)
     from_trace = (traced_count > 0) | (not has_operands)
     inputs[from_trace] = -1
     inputs[consumer[place < INPUTS], place[place < INPUTS]] = traced_codes[place < INPUTS]
@@ -108,7 +108,3 @@ def _shared(tensors: Integers, complete: npt.NDArray[np.bool_], copy: Integers, 
 
 def _is_in(ops: pa.Array, names: tuple[str, ...]) -> npt.NDArray[np.bool_]:
     return np.asarray(pc.is_in(ops, pa.array(names)).to_numpy(zero_copy_only=False))
-
-
-def _places(rising: Integers) -> Integers:
-    return np.arange(len(rising)) - np.searchsorted(rising, rising)

@@ -52,7 +52,9 @@ def read_steps(profile: Profile, nodes: pa.Array, data: bytes, path: str) -> Pro
         return profile
     steps = entries.field("value")
     host_row, _, host_times = _times(steps.field("cpu_execs"), path)
-    stream_row, stream, stream_times = _times(steps.field("accelerator_execs"), path)
+    streams = steps.field("accelerator_execs")
+    stream_row, entry, stream_times = _times(streams, path)
+    stream = streams.flatten().field("key").dictionary_encode().take(entry)
     start, length = np.concatenate([host_times, stream_times]).T
     if length.max(initial=0) > MAX_LENGTH_MICROS:
         raise ProfileError(path, "it is damaged (an op lasts over 100 days)")
@@ -87,15 +89,14 @@ def read_steps(profile: Profile, nodes: pa.Array, data: bytes, path: str) -> Pro
     )
 
 
-def _times(by_device: pa.Array, path: str) -> tuple[Integers, pa.DictionaryArray, Integers]:
-    """For each timed call: its record, its device's name, and its start and length."""
+def _times(by_device: pa.Array, path: str) -> tuple[Integers, Integers, Integers]:
+    """For each timed call: its record, its device's entry, and its start and length."""
     record, entries = explode(by_device)
     entry, times = explode(entries.field("value").field("times"))
     pairs = times.field("int64_values")
     if (lengths(pairs) != 2).any():
         raise ProfileError(path, "it is damaged (a call's time is not a start and a length)")
-    names = entries.field("key").dictionary_encode().take(entry)
-    return record[entry], names, integers(pairs.flatten()).reshape(-1, 2)
+    return record[entry], entry, integers(pairs.flatten()).reshape(-1, 2)
 
 
 def _devices(canonical: pa.Array, stream_node: Integers, stream: pa.DictionaryArray) -> pa.DictionaryArray:
@@ -126,4 +127,5 @@ def _memory(records: _Records, steps: pa.Array, data: bytes, path: str) -> pa.Ta
 
 def _amounts(structs: pa.Array, name: str) -> Integers:
     """TensorFlow 1.2 wrote some sizes as negative numbers."""
-    return np.maximum(integers(structs.field(name)), 0)
+    amounts = integers(structs.field(name))
+    return np.maximum(amounts, 0) if amounts.min(initial=0) < 0 else amounts

@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 
 from ...errors import ProfileError
 from ...protos import xplane_pb2
-from ..wire import Integers, decode, integers, lengths
+from ..wire import Integers, decode, integers, lengths, lookup
 from .arrays import ABSENT, joined, pick
 from .hlo import Programs
-from .stats import TEXTS, StatNames, Stats, Texts, as_text, places
+from .stats import TEXTS, StatNames, Stats, Texts, as_text
 
 HOST_DEVICE = "/device:cpu:0"
 
@@ -81,7 +81,7 @@ class Space:
         self._metadata: dict[str, list[Integers]] = {"name": [], "display_name": []}
         self._has_events = False
 
-        root = decode(xplane_pb2.XSpace, _as_array(content), path)
+        root = decode(xplane_pb2.XSpace, [content], path)
         planes = root.column("planes").flatten()
         hosts, errors, warnings = (
             [as_text(text).strip() for text in root.column(name).flatten().to_pylist()]
@@ -172,7 +172,7 @@ class Space:
         for offset in range(0, len(payloads), _BATCH_EVENTS):
             batch = pa.concat_arrays(payloads.slice(offset, _BATCH_EVENTS).chunks)
             events = decode(xplane_pb2.XEvent, batch, self.path)
-            found = places(ids, integers(events.column("metadata_id")))
+            found = lookup(ids, integers(events.column("metadata_id")))
             self._events["metadata"].append(np.where(found < 0, -1, found + first_metadata))
             for field in ("offset_ps", "duration_ps", "num_occurrences"):
                 self._events[field].append(integers(events.column(field)))
@@ -204,12 +204,6 @@ class Space:
         if duration.sum(dtype=np.float64) >= 2.0**63:
             raise ProfileError(self.path, "it is damaged (its times are too large to add up)")
         return start, start + duration
-
-
-def _as_array(content: bytes) -> pa.Array:
-    """An array of one item that shares the content's memory."""
-    offsets = np.array([0, len(content)], np.int32)
-    return pa.Array.from_buffers(pa.binary(), 1, [None, pa.py_buffer(offsets), pa.py_buffer(content)])
 
 
 def _without(events: pa.Array, metadata_ids: Integers) -> pa.Array:

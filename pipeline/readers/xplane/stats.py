@@ -64,10 +64,10 @@ class StatNames:
         self._wanted = np.array([_WANTED.get(texts[name], -1) for name in self._names.tolist()], np.int64)
 
     def names(self, ids: Integers) -> Integers:
-        return pick(self._names, places(self._ids, ids), 0)
+        return pick(self._names, lookup(self._ids, ids), 0)
 
     def wanted(self, ids: Integers) -> Integers:
-        return pick(self._wanted, places(self._ids, ids))
+        return pick(self._wanted, lookup(self._ids, ids))
 
     def plain(self, stats: pa.Array) -> dict[str, bytes | int]:
         """A few stats as Python values: bytes for text, else a whole number."""
@@ -82,16 +82,6 @@ class StatNames:
             or 0
             for name, text, stat in zip(names, referred, stats.to_pylist(), strict=True)
         }
-
-
-def places(ids: Integers, wanted: Integers) -> Integers:
-    """Like `lookup`, and much faster for the small ids that profilers hand out."""
-    size = int(ids.max(initial=0)) + 1
-    if size > 4 * len(ids) + 1024 or ids.min(initial=0) < 0:
-        return lookup(ids, wanted)
-    table = np.full(size + 1, -1)
-    table[ids] = np.arange(len(ids))
-    return table[np.clip(wanted, -1, size)]
 
 
 class Stats:
