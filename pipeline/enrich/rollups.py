@@ -21,15 +21,15 @@ _FIGURE_OF_TIME = {"accelerator_ps": "accelerator_exec_micros", "cpu_ps": "cpu_e
 
 def node_steps(profile: Profile, path: str) -> pa.Table:
     """Sums calls, executions and memory by node, step, host and device, in that order."""
-    calls, executions, memory = sources = (profile.calls, profile.executions, profile.memory)
-    keys = pa.concat_tables([table.select(_KEYS) for table in sources]).combine_chunks()
-    group, member = _groups([_ranks(keys[name].combine_chunks()) for name in _KEYS])
-    of_call, of_execution, of_memory = np.split(group, np.cumsum([calls.num_rows, executions.num_rows]))
+    calls, executions, memory = profile.calls, profile.executions, profile.memory
+    keys, (of_call, of_execution, of_memory) = _grouped(
+        [t.select(_KEYS) for t in (calls, executions, memory)]
+    )
 
     def total(groups: Integers, values: Integers) -> Integers:
-        if np.abs(values.astype(np.float64)).sum() >= 2.0**63:
+        if np.abs(values).sum(dtype=np.float64) >= 2.0**63:
             raise ProfileError(path, "it is damaged (its times or sizes are too large to add up)")
-        sums = np.zeros(len(member), np.int64)
+        sums = np.zeros(keys.num_rows, np.int64)
         np.add.at(sums, groups, values)
         return sums
 
@@ -50,7 +50,7 @@ def node_steps(profile: Profile, path: str) -> pa.Table:
         if executions[name].null_count < executions.num_rows:
             given = total(of_execution, integers(executions[name].is_valid().cast(pa.int8())))
             columns[name] = nullable(total(of_execution, integers(executions[name])), given == 0)
-    return make_table(schema.NODE_STEPS, **{name: keys[name].take(member) for name in _KEYS}, **columns)
+    return make_table(schema.NODE_STEPS, **{name: keys[name] for name in _KEYS}, **columns)
 
 
 def node_means(steps: pa.Table, *, whole_micros: bool) -> pa.Table:
@@ -95,6 +95,20 @@ def mean_notes(means: pa.Table, step_count: int) -> list[str]:
     ]
 
 
+def _grouped(tables: Sequence[pa.Table]) -> tuple[pa.Table, list[Integers]]:
+    """The distinct rows of all `tables`, in order, and for each table its rows' places among those."""
+    # With one call a step, the tables list the same keys in the same order, and one of them will do.
+    if all(table.equals(tables[0]) for table in tables[1:]):
+        keys = tables[0]
+    else:
+        keys = pa.concat_tables(tables).combine_chunks()
+    varying = [column for column in keys.columns[1:] if column.null_count < len(column)]
+    group, member = _groups([_ranks(column.combine_chunks()) for column in (keys.column(0), *varying)])
+    if keys is tables[0]:
+        return keys.take(member), [group] * len(tables)
+    return keys.take(member), np.split(group, np.cumsum([table.num_rows for table in tables[:-1]]))
+
+
 def _ranks(column: pa.Array) -> Integers:
     """Small numbers from 0 that sort whole numbers as they sort, and tell other values apart. NULL is 0."""
     if pa.types.is_dictionary(column.type):
@@ -110,13 +124,13 @@ def _groups(ranks: Sequence[Integers]) -> tuple[Integers, Integers]:
     """Each row's group, numbered in key order, and one row of each group."""
     sizes = [int(rank.max(initial=0)) + 1 for rank in ranks]
     key = np.ravel_multi_index(tuple(ranks), sizes)
-    if np.prod(sizes, dtype=np.float64) > 16 * len(key):
+    if np.prod(sizes, dtype=np.float64) > min(16 * len(key), 2**31):
         _, member, group = np.unique(key, return_index=True, return_inverse=True)
         return group, member
     # Few possible keys: a table of them is several times faster than sorting.
-    row = np.full(np.prod(sizes), -1)
+    row = np.full(np.prod(sizes), -1, np.int32)
     row[key] = np.arange(len(key))
     used = np.flatnonzero(row >= 0)
     member = row[used]
     row[used] = np.arange(len(used))
-    return row[key], member
+    return row[key].astype(np.int64), member.astype(np.int64)

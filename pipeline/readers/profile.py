@@ -65,7 +65,7 @@ def with_columns(table: pa.Table, /, **columns: Any) -> pa.Table:
 
 def _cast(values: Any, target: pa.DataType) -> pa.Array:
     if isinstance(values, pa.ChunkedArray):
-        values = values.combine_chunks()
+        values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()  # which copies
     elif not isinstance(values, pa.Array):
         values = pa.array(values) if isinstance(values, np.ndarray) else pa.array(values, target)
     if values.type == target:

@@ -50,6 +50,8 @@ def explode(lists: pa.Array) -> tuple[Integers, pa.Array]:
 
 def integers(values: pa.Array | pa.ChunkedArray, null: int = 0) -> Integers:
     """A column of whole numbers as a NumPy array, with `null` in place of NULL."""
+    if values.null_count == len(values):
+        return np.full(len(values), null, np.int64)
     if values.null_count:
         values = values.fill_null(null)
     return np.asarray(values.to_numpy(zero_copy_only=False), dtype=np.int64)
