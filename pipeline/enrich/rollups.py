@@ -128,9 +128,9 @@ def _groups(ranks: Sequence[Integers]) -> tuple[Integers, Integers]:
         _, member, group = np.unique(key, return_index=True, return_inverse=True)
         return group, member
     # Few possible keys: a table of them is several times faster than sorting.
-    row = np.full(np.prod(sizes), -1, np.int32)
-    row[key] = np.arange(len(key))
-    used = np.flatnonzero(row >= 0)
-    member = row[used]
-    row[used] = np.arange(len(used))
-    return row[key].astype(np.int64), member.astype(np.int64)
+    slots = np.full(np.prod(sizes), -1, np.int32)
+    slots[key] = np.arange(len(key))
+    used = np.flatnonzero(slots >= 0)
+    rows = slots[used].astype(np.int64)
+    slots[used] = np.arange(len(used))
+    return slots[key].astype(np.int64), rows
