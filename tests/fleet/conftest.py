@@ -25,8 +25,11 @@ def _s3(tmp_path_factory):
             patch.setenv(name, value)
         import s3fs
 
+        # The tests' own client retries: just after its start, SeaweedFS may fail a burst of uploads.
         direct = s3fs.S3FileSystem(
-            endpoint_url=aws_environment(port)["AWS_ENDPOINT_URL"], use_listings_cache=False
+            endpoint_url=aws_environment(port)["AWS_ENDPOINT_URL"],
+            use_listings_cache=False,
+            config_kwargs={"retries": {"max_attempts": 8, "mode": "standard"}},
         )
 
         def takes_objects():  # SeaweedFS listens before it has anywhere to put them
