@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from collections.abc import MutableSequence
 from pathlib import Path
 
 from tfprof_etl.protos import written_profile_pb2 as written
@@ -14,6 +15,8 @@ FORWARD = {"Conv2D": 900, "FusedBatchNormV3": 200, "Relu": 40, "AddV2": 30, "Ide
 GRADIENT = {"Conv2DBackpropInput": 900, "Conv2DBackpropFilter": 1100, "ReluGrad": 50, "Mul": 20}
 NEVER_RUN = ("VariableV2", "Assign", "Const", "Fill", "Identity", "TruncatedNormal", "Mul", "Add", "NoOp")
 UNITS = 4
+
+Call = tuple[int, written.Step, MutableSequence[int], written.Step.Memory]  # usual length, and where to write
 
 
 class Model:
@@ -31,6 +34,7 @@ class Model:
                     )
         for text, number in self.strings.items():
             self.message.id_to_string.add(key=number, value=text)
+        self.steps = [[self.call(node, step, us) for node, us in self.running] for step in range(STEPS)]
 
     def unit(self, scope: str, line: int, last: int) -> int:
         """Adds one convolution with its variables, gradients and update. Returns its last node."""
@@ -75,26 +79,24 @@ class Model:
             self.running.append((node, round(micros * self.random.lognormvariate(0, 0.5)) + 1))
         return number
 
+    @staticmethod
+    def call(node: written.Node, step: int, micros: int) -> Call:
+        record, size = node.execs.add(key=step).value, micros * 4096
+        record.run_count = 1
+        record.devices.append(DEVICE)
+        times = record.cpu_execs.add(key=DEVICE).value.times.add(numbers=[0, 0]).numbers
+        sizes = dict.fromkeys(["requested_bytes", "peak_bytes", "residual_bytes", "output_bytes"], size)
+        return micros, record, times, record.memory_execs.add(**sizes)
+
     def night(self, number: int) -> bytes:
         """The profile with times drawn anew."""
-        for node, _ in self.running:
-            del node.execs[:]
-        for step in range(STEPS):
+        for step, calls in enumerate(self.steps):
             now = START_MICROS + (number * 86_400 + step * 10) * 1_000_000
-            for node, micros in self.running:
-                length, size = round(micros * self.random.uniform(0.8, 1.25)), micros * 4096
-                record = node.execs.add(key=step).value
-                record.run_count, record.all_start_micros, record.latest_end_micros = 1, now, now + length
-                record.cpu_execs.add(key=DEVICE).value.times.add(numbers=[now, length])
-                record.devices.append(DEVICE)
-                now += length + 3
-                record.memory_execs.add(
-                    memory_micros=now,
-                    requested_bytes=size,
-                    peak_bytes=size,
-                    residual_bytes=size,
-                    output_bytes=size,
-                )
+            for micros, record, times, memory in calls:
+                length = round(micros * self.random.uniform(0.8, 1.25))
+                record.all_start_micros, record.latest_end_micros = now, now + length
+                times[0], times[1] = now, length
+                memory.memory_micros = now = now + length + 3
         return self.message.SerializeToString()
 
 
