@@ -50,23 +50,19 @@ def ingest(paths: Sequence[str], store: Store, **settings: Any) -> None:
         raise click.exceptions.Exit(Exit.REFUSED)
 
 
-def ingest_and_tell(
-    store: Store, paths: Sequence[str], *, quiet: bool = False, **settings: Any
-) -> IngestResult:
-    """Ingests, with a progress bar, refusals and, unless `quiet`, notes and a summary on standard error."""
+def ingest_and_tell(store: Store, paths: Sequence[str], **settings: Any) -> IngestResult:
+    """Ingests, with a progress bar, notes, refusals and a summary on standard error."""
     started = time.monotonic()
     with _progress_bar() as progress:
         result = store.ingest(*paths, progress=progress, **settings)
-    if not quiet:
-        for note in result.notes[-_NOTES_SHOWN:]:
-            say(note, "note")
-        if len(result.notes) > _NOTES_SHOWN:
-            say(f"{len(result.notes) - _NOTES_SHOWN} more notes are in the column runs.notes", "note")
+    for note in result.notes[-_NOTES_SHOWN:]:
+        say(note, "note")
+    if len(result.notes) > _NOTES_SHOWN:
+        say(f"{len(result.notes) - _NOTES_SHOWN} more notes are in the column runs.notes", "note")
     for error in result.refused:
         say(str(error), "refused")
-    if not quiet:
-        summary = ingest_summary(result, store.location, time.monotonic() - started)
-        say(f"Dry run, nothing stored: {summary}" if settings.get("dry_run") else summary)
+    summary = ingest_summary(result, store.location, time.monotonic() - started)
+    say(f"Dry run, nothing stored: {summary}" if settings.get("dry_run") else summary)
     return result
 
 
