@@ -29,6 +29,7 @@ class Conditions:
     linked: bool = True  # whether an earlier run did enough of the same work to tell its slowness
     batch_sizes: Sequence[float] | None = None  # the run before's and its own, if they differ
     roughness: float | None = None  # how far the typical op strays from the slowness, as a log ratio
+    peak_offset: float = 0  # added to its peak, so that it holds the same lasting memory as the first run's
 
 
 def all_conditions(figures: Figures) -> list[Conditions]:
@@ -56,6 +57,7 @@ def conditions_of(figures: Figures, known: Sequence[Conditions], last: Condition
         known[usable[-1]].batch * (sizes[1] / sizes[0] if sizes else 1),
         linked=False,
         batch_sizes=sizes,
+        peak_offset=_peak_offset(figures, row, usable, known),
     )
     others = [each for each in recent if not flaw and math.isclose(known[each].batch, usual.batch)]
     if not (ratios := _ratios(figures, row, np.array(others, np.intp))):
@@ -95,6 +97,15 @@ def _weighted_medians(values: Floats, weights: Floats) -> Floats:
     rows, order = np.arange(len(values)), values.argsort(axis=1)
     sums = weights[rows[:, None], order].cumsum(axis=1)
     return np.asarray(values[rows, order[rows, (sums >= sums[:, -1:] / 2).argmax(axis=1)]])
+
+
+def _peak_offset(figures: Figures, row: int, earlier: Sequence[int], known: Sequence[Conditions]) -> float:
+    """Where two traces saw other kinds of lasting memory, the job is taken to have as much as before."""
+    last = next((each for each in reversed(earlier) if figures.steps[each].peak), earlier[-1])
+    was, now = figures.steps[last], figures.steps[row]
+    origins = was.lasting_origins, now.lasting_origins
+    is_unlike = None not in origins and origins[0] != origins[1]
+    return known[last].peak_offset + (was.lasting_bytes - now.lasting_bytes) * is_unlike
 
 
 def _missing_hosts(figures: Figures, row: int, earlier: Sequence[int]) -> str | None:

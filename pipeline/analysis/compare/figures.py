@@ -63,6 +63,8 @@ class Step:
     period: float | None = None
     spread: float | None = None
     peak: float | None = None
+    lasting_bytes: float = 0
+    lasting_origins: list[str] | None = None
     parts: list[Row] = field(default_factory=list)
     hosts: int = 0
     accelerators: int = 0

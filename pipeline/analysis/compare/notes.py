@@ -31,6 +31,12 @@ def run_notes(data: Measurements, outcomes: Sequence[Outcome], recent: list[int]
                 "judged for one example, and shown for the newest batch; memory is not judged across that."
             )
             break
+    if len({data.conditions[each].peak_offset for each in recent}) > 1:
+        yield (
+            "Memory that is allocated once, such as optimizer state, is not judged: on a CPU, PyTorch sees "
+            "it only if it is allocated during the trace, and these traces differ in that. Peaks count as "
+            "much of it as the earliest run had. Trace the same steps each time, or use `capture`."
+        )
     if flaw := data.conditions[row].flaw:
         advice = " If a file is missing, ingest it." * ("host" in flaw)
         yield f"Its times are not judged, since the capture {flaw}.{advice}"
