@@ -102,7 +102,7 @@ def _places(figures: Figures, name: str, layer: str) -> Iterator[Place]:
     yield from (Place("part", part, part) for part in parts if any(step.parts for step in figures.steps))
     yield from (wait for wait in figures.waits if wait.part and wait.name)
     layers = {layer, *(new for names in figures.layer_names for new, old in names.items() if old == layer)}
-    members = [at for at, node in enumerate(figures.nodes) if f"{node.name}/".startswith(f"{name}/")] or [
+    members = [at for at, node in enumerate(figures.nodes) if f"{node.names[0]}/".startswith(f"{name}/")] or [
         at
         for at, node in enumerate(figures.nodes)
         if any(f"{node.layer}/".startswith(f"{each}/") for each in layers)

@@ -7,7 +7,7 @@
 -- Columns
 --   node_key       the key, from 0
 --   waits          whether its time is mostly waiting, for input or for other ranks
---   name           that of one of its nodes
+--   names          those of its nodes, sorted
 -- Includes: staging/names, staging/waiting_ops
 -- Reads: node_layers, nodes
 -- Makes: keyed_nodes
@@ -57,7 +57,7 @@ SELECT
     op,
     leaf,
     bool_or(waits) AS waits,
-    min(name) AS name
+    list_sort(list_distinct(list(name))) AS names
 FROM keyed_nodes
 GROUP BY ALL
 ORDER BY node_key;

@@ -77,3 +77,18 @@ def test_a_step_is_its_compute_and_its_waits(tmp_path):
         "net", "net/layer0", "net/layer1", "net/layer*",
     }  # fmt: skip
     assert len(figures.places[Place("op", "Relu")]) == 2
+
+
+@pytest.mark.parametrize(
+    ("names", "shown"),
+    [
+        (["aten::linear/aten::copy_"], "aten::linear/aten::copy_"),
+        (["aten::linear/aten::copy_", "aten::to/aten::copy_"], "aten::*/aten::copy_"),
+        (["aten::copy_", "aten::to/aten::copy_"], "*aten::copy_"),
+        (["fusion.1", "fusion.23"], "fusion.*"),
+    ],
+)
+def test_nodes_that_share_a_key_are_not_named_by_one_of_them(tmp_path, names, shown):
+    nodes = {name: {"op": "op", "layer": "(unnamed)", "micros": 5} for name in names}
+    with database(tmp_path, **tables({"job": [nodes]})) as db:
+        assert [node.name for node in figures_in(db).nodes] == [shown]

@@ -141,7 +141,7 @@ def _of_nodes(
     nodes = np.argsort(-inside, kind="stable")[: min(_NAMED_NODES, (inside > 0).sum())].tolist()
     ignored = np.zeros(len(rises), bool)
     for glob in evidence.settings.ignore:
-        ignored |= [matches(node.name, glob) for node in figures.nodes]
+        ignored |= [matches(node.names[0], glob) for node in figures.nodes]
         for each, members in figures.places.items():
             ignored[members] |= each != WHOLE_RUN and matches(each.name, glob)
     is_ignored = bool(rises[ignored].sum() > rises.sum() / 2 > 0)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,7 +46,14 @@ class Node(NamedTuple):
     op: str
     leaf: str
     waits: bool
-    name: str
+    names: list[str]
+
+    @property
+    def name(self) -> str:
+        """What its nodes' names share, with `*` where they differ. The figures do not tell them apart."""
+        end = commonprefix([name[::-1] for name in self.names])[::-1]
+        start = commonprefix([name.removesuffix(end) for name in self.names])
+        return f"{start}*{end}" if self.names[1:] else end
 
 
 class Definition(NamedTuple):
