@@ -6,15 +6,7 @@
 --   ranks                the job's processes, traced or not, where that is recorded; else 0
 --   on_accelerator       whether it uses one, even if no stream was traced
 --   flaw                 why its step cannot stand for the job's, or NULL
--- Reads: chosen_runs, run_hardware, tracks, typical_steps
-WITH worlds AS (
-    SELECT
-        run_id,
-        max(world_size) AS ranks
-    FROM tracks
-    GROUP BY run_id
-)
-
+-- Reads: chosen_runs, run_hardware, typical_steps
 SELECT
     r.series,
     r.run_id,
@@ -24,7 +16,7 @@ SELECT
     nullif(t.period_ps, 0) / 1e6 AS period_micros,
     coalesce(hardware.accelerators, 0) AS traced_accelerators,
     greatest(hardware.hosts, 1) AS traced_hosts,
-    greatest(worlds.ranks, hardware.largest_group, 0) AS ranks,
+    coalesce(hardware.ranks, 0) AS ranks,
     traced_accelerators > 0 OR coalesce(list_contains(r.losses, 'streams'), FALSE) AS on_accelerator,
     CASE
         WHEN period_micros IS NULL THEN 'no step has a period'
@@ -35,5 +27,4 @@ SELECT
 FROM chosen_runs AS r
 LEFT JOIN typical_steps AS t ON r.run_id = t.run_id
 LEFT JOIN run_hardware AS hardware ON r.run_id = hardware.run_id
-LEFT JOIN worlds ON r.run_id = worlds.run_id
 ORDER BY r.series;

@@ -6,8 +6,7 @@
 --   peak           the most bytes in use
 --   lasting_bytes, lasting_origins    as in lasting_memory
 --   parts          a list of `part`, `name`, `label`, `micros` and `calls`, as in typical_parts
---   hosts, accelerators   how many left a trace
---   world_size     the size of its largest process group, traced or not, where that is recorded
+--   hosts, accelerators, ranks        as in run_hardware
 --   waited_for     the device that spends least time on communication
 --   waiting        how much longer the average device spends on it
 --   counted_steps         how many steps count, as in step_periods
@@ -74,7 +73,7 @@ SELECT
     coalesce(part_lists.parts, []) AS parts,
     coalesce(hardware.hosts, 0) AS hosts,
     coalesce(hardware.accelerators, 0) AS accelerators,
-    hardware.largest_group AS world_size,
+    hardware.ranks,
     stragglers.waited_for,
     coalesce(stragglers.waiting, 0) AS waiting,
     periods.counted_steps,

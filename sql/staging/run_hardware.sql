@@ -1,9 +1,9 @@
--- run_hardware: one row for each run in view that lists a device or has a collective.
+-- run_hardware: one row for each run in view that lists a device or records its ranks.
 --
 -- Columns
 --   hosts, accelerators     those that the profile lists, busy or not
---   largest_group           the ranks of its largest process group, traced or not; NULL if none is recorded
--- Reads: collectives, devices
+--   ranks                   the job's, traced or not, by its files or its process groups; NULL if unknown
+-- Reads: collectives, devices, tracks
 -- Makes: run_hardware
 CREATE OR REPLACE TEMP VIEW run_hardware AS
 WITH listed_devices AS (
@@ -15,18 +15,30 @@ WITH listed_devices AS (
     GROUP BY run_id
 ),
 
-process_groups AS (
+group_sizes AS (
     SELECT
         run_id,
-        max(group_size) AS largest_group
+        group_size
     FROM collectives
+    UNION ALL
+    SELECT
+        run_id,
+        world_size AS group_size
+    FROM tracks
+),
+
+worlds AS (
+    SELECT
+        run_id,
+        max(group_size) AS ranks
+    FROM group_sizes
     GROUP BY run_id
 )
 
 SELECT
-    coalesce(listed_devices.run_id, process_groups.run_id) AS run_id,
+    coalesce(listed_devices.run_id, worlds.run_id) AS run_id,
     listed_devices.hosts,
     listed_devices.accelerators,
-    process_groups.largest_group
+    worlds.ranks
 FROM listed_devices
-FULL JOIN process_groups ON listed_devices.run_id = process_groups.run_id;
+FULL JOIN worlds ON listed_devices.run_id = worlds.run_id;

@@ -40,6 +40,25 @@ def test_a_saving_comes_true_and_what_if_gives_the_same(advice_on, store, cli):
     )
 
 
+def test_where_steps_vary_a_saving_can_exceed_the_typical_steps_loss_and_still_come_true(advice_on):
+    def job(factor):
+        """The slowest step is so only by its input."""
+        loads = iter([(2000, 6000), (2000, 8000), (9000, 2000), (2000, 8000), (2000, 6000)] * 2)
+
+        def step(job):
+            load, work = next(loads)
+            job.work(load * factor + 1, "enumerate(DataLoader)#_Iter.__next__")
+            job.op("mm", 50, work)
+            job.sync()
+
+        return Ranks().run(step, steps=10)
+
+    advice = advice_on(*job(1).traces)
+    found = item(advice, "input_wait")
+    assert found.saved_micros > 1.1 * found.share * advice.period_micros
+    assert found.without_micros == pytest.approx(job(0).period, rel=0.01)
+
+
 def test_a_large_loss_whose_fix_gains_nothing_is_no_warning(advice_on):
     def step(job):
         """The host needs the whole step, whatever the transfer takes."""

@@ -92,3 +92,9 @@ def test_nodes_that_share_a_key_are_not_named_by_one_of_them(tmp_path, names, sh
     nodes = {name: {"op": "op", "layer": "(unnamed)", "micros": 5} for name in names}
     with database(tmp_path, **tables({"job": [nodes]})) as db:
         assert [node.name for node in figures_in(db).nodes] == [shown]
+
+
+def test_the_ranks_of_a_job_without_collectives_are_those_that_its_files_give(tmp_path):
+    content = tables({"job": [model(1)]}) | {"tracks": [{"run_id": 1, "track_id": 0, "world_size": 8}]}
+    with database(tmp_path, **content) as db:
+        assert figures_in(db).steps[0].ranks == 8

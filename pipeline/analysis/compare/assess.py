@@ -113,9 +113,7 @@ def _follows_the_hosts(evidence: Evidence, effect: Effect) -> bool:
     steps, split = evidence.data.figures.steps, evidence.split
     was, now = (steps[row] for row in split.edge)
     most = max(steps[row].hosts for row in split.rows[: -len(split.after)])
-    return (
-        was.world_size == now.world_size and (now.hosts - was.hosts) * effect.share > 0 and now.hosts <= most
-    )
+    return was.ranks == now.ranks and (now.hosts - was.hosts) * effect.share > 0 and now.hosts <= most
 
 
 def _calibration_moved(evidence: Evidence) -> bool | None:

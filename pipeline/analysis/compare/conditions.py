@@ -111,8 +111,8 @@ def _peak_offset(figures: Figures, row: int, earlier: Sequence[int], known: Sequ
 def _missing_hosts(figures: Figures, row: int, earlier: Sequence[int]) -> str | None:
     """Fewer hosts than usual are a late or lost file, unless the job itself says that it is smaller."""
     step, recent = figures.steps[row], [figures.steps[each] for each in earlier[-constants.RECENT_RUNS :]]
-    counts = [each.hosts for each in recent if each.world_size == step.world_size or not step.world_size]
-    if counts and 0 < step.hosts < (usual := median_high(counts)):
+    counts = [each.hosts for each in recent if each.ranks == step.ranks or None in (each.ranks, step.ranks)]
+    if counts and 0 < step.hosts < (usual := median_high(counts)) and step.hosts != step.ranks:
         return f"has the files of only {step.hosts} of the usual {usual} hosts"
     return None
 

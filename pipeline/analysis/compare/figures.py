@@ -76,7 +76,7 @@ class Step:
     parts: list[Row] = field(default_factory=list)
     hosts: int = 0
     accelerators: int = 0
-    world_size: int | None = None
+    ranks: int | None = None
     waited_for: str | None = None
     waiting: float = 0
     counted_steps: int = 0
