@@ -72,9 +72,8 @@ class Moment(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 class Quantity(click.ParamType):  # type: ignore[type-arg, unused-ignore]
     """A number, with or without one of `units`."""
 
-    def __init__(self, name: str, units: Mapping[str, float]) -> None:
-        self.name = name
-        self.units = units
+    def __init__(self, name: str, units: Mapping[str, float], *, needs_unit: bool = False) -> None:
+        self.name, self.units, self.needs_unit = name, units, needs_unit
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         from decimal import Decimal
@@ -85,6 +84,8 @@ class Quantity(click.ParamType):  # type: ignore[type-arg, unused-ignore]
             self.fail(
                 f"{value!r} is not a number with an optional unit ({', '.join(self.units)})", param, ctx
             )
+        if self.needs_unit and not found[2]:
+            self.fail(f"{value!r} needs a unit ({', '.join(self.units)})", param, ctx)
         return float(Decimal(found[1]) * Decimal(str(scales[found[2]])))
 
 

@@ -11,6 +11,7 @@ from ..render.memory import render_memory
 from .file_flags import file_flags
 from .flags import (
     SIZE,
+    Quantity,
     all_flag,
     format_flag,
     kind_flag,
@@ -30,7 +31,11 @@ from .paths import runs_below
 @kind_flag
 @click.option("--step", type=int, default=-1, metavar="N", help="This step's peak, not the highest.")
 @click.option("--device", metavar="REGEX", help="Only devices whose `host:device` has a match.")
-@click.option("--capacity", type=SIZE, help="A device's memory, such as 80GB, in place of what was recorded.")
+@click.option(
+    "--capacity",
+    type=Quantity(SIZE.name, SIZE.units, needs_unit=True),
+    help="A device's memory, such as 80GB, in place of what was recorded.",
+)
 @format_flag(FORMATS)
 @output_flag
 @store_flag

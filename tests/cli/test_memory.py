@@ -39,7 +39,7 @@ def test_the_holders_add_up_to_the_peak_in_every_format(tmp_path):
     assert pool["double_batch_bytes"] == 400 + 150 * 8
     assert pool["batch_factor"] == pytest.approx((9000 - 400) / 600)
 
-    assert json.loads(said(tmp_path, "--capacity", "10000", "--format", "json"))["memory"][0]["pools"] == [
+    assert json.loads(said(tmp_path, "--capacity", "10kB", "--format", "json"))["memory"][0]["pools"] == [
         pool
     ]
     rows = list(csv.DictReader(io.StringIO(said(tmp_path, "--format", "csv"))))
@@ -60,7 +60,7 @@ def test_the_holders_add_up_to_the_peak_in_every_format(tmp_path):
 )
 def test_the_largest_batch_is_rounded_down_and_leaves_a_tenth_free_unless_it_ran(tmp_path, capacity, words):
     pool_of(tmp_path, training())
-    assert words in said(tmp_path, "--capacity", str(capacity), "--format", "markdown")
+    assert words in said(tmp_path, "--capacity", f"{capacity}B", "--format", "markdown")
 
 
 def test_blocks_that_are_older_than_a_wrapped_history_keep_their_kinds(tmp_path):
@@ -144,3 +144,8 @@ def test_a_finding_of_more_memory_says_what_holds_it_but_blames_no_line_that_mov
     (finding,) = store.compare()[0].findings
     assert finding.cause == "more memory"
     assert words in finding.reasons[-1]
+
+
+def test_a_capacity_without_a_unit_is_not_taken_for_bytes(cli):
+    result = cli("memory", "--capacity", "80")
+    assert (result.exit_code, "'80' needs a unit" in result.stderr) == (2, True)
