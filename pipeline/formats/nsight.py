@@ -23,6 +23,8 @@ SQLITE_MARK = b"SQLite format 3\0"
 THREAD_BITS = 24  # a `globalTid` or `globalPid` without these is the process
 
 _OWN_TABLES = ("CUPTI_ACTIVITY_KIND_", "TARGET_INFO_", RANGES)
+_OWN_DEFINITIONS = [f"CREATE TABLE {start}".encode() for start in _OWN_TABLES]
+_SCHEMA_BYTES = 1 << 20  # an export defines its first tables within 50 kB
 
 
 class Export:
@@ -92,12 +94,16 @@ def opened(file: File) -> Iterator[Export]:
 
 
 def is_export(file: File) -> bool:
-    """As against any other database. A damaged one goes by its suffix, and is refused when it is read."""
+    """As against any other database. A damaged one goes by its tables' definitions, or else by its suffix,
+    and is refused when it is read.
+    """
     try:
         with opened(file) as export:
             return "StringIds" in export.tables and any(t.startswith(_OWN_TABLES) for t in export.tables)
     except ProfileError:
-        return "sqlite" in file.path.rpartition("/")[2].split(".")[1:]
+        with file.on_disk() as path, open(path, "rb") as stream:
+            is_defined = any(map(stream.read(_SCHEMA_BYTES).__contains__, _OWN_DEFINITIONS))
+        return is_defined or "sqlite" in file.path.rpartition("/")[2].split(".")[1:]
 
 
 def header(content: Content) -> Header:

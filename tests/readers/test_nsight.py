@@ -280,6 +280,14 @@ def test_other_databases_are_passed_over_and_damaged_ones_refused(tmp_path, stor
     assert "cut/report.sqlite: it is an SQLite database that is damaged" in str(refusal)
 
 
+@pytest.mark.parametrize("name", ["report.db", "report.sqlite3", "report"])
+def test_a_damaged_export_is_known_by_its_tables_under_any_name(tmp_path, store, name):
+    whole = training().write(tmp_path / "runs/good/report.sqlite").read_bytes()
+    (tmp_path / "runs" / name).write_bytes(whole[: len(whole) // 2])
+    (refusal,) = store.ingest(tmp_path / "runs", jobs=1).refused
+    assert f"{name}: it is an SQLite database that is damaged" in str(refusal)
+
+
 def test_a_report_gets_the_command_that_exports_it(tmp_path, store):
     (tmp_path / "my job.nsys-rep").write_bytes(b"NVIDIA Tegra Profiler Report")
     with pytest.raises(Error) as raised:
