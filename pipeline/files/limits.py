@@ -27,3 +27,11 @@ MAX_SHAPE_CONSTANT = 64
 # Levels of one node's name, and frames of one Python stack. A tree's size grows with their square.
 MAX_SCOPE_DEPTH = 1_000
 MAX_STACK_DEPTH = 5_000
+
+# A memory snapshot's opcodes that make, fill or remember an object: so many, and one for every so many bytes.
+# Before PyTorch 2.1, when no two entries shared a frame, a snapshot had up to three in 16 bytes.
+FREE_PICKLE_OBJECTS = 1_000_000
+BYTES_PER_PICKLE_OBJECT = 5
+
+# A snapshot's distinct Python stacks, at 100 bytes a frame and one for each letter: 2 million usual frames.
+MAX_SNAPSHOT_STACK_BYTES = 400_000_000

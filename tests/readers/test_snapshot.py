@@ -158,6 +158,32 @@ def test_damage_is_refused_by_name(content):
         read(content)
 
 
+@pytest.mark.parametrize("opcodes", [b"}", b"\x94", b"N", b"K\x01\x85", b"}}}}X\0\0\0\0"])
+def test_a_pickle_of_many_small_objects_is_refused_before_it_is_loaded(opcodes, monkeypatch):
+    monkeypatch.setattr(unpickle, "FREE_PICKLE_OBJECTS", 1000)
+    with pytest.raises(ProfileError, match=r"s\.pickle.*more objects than"):
+        read(b"\x80\x04](" + opcodes * 5000 + b"e.")
+
+
+@pytest.mark.parametrize("protocol", [2, 4])
+def test_the_densest_real_snapshot_is_within_that_limit(protocol, monkeypatch):
+    """As before PyTorch 2.1, each entry has frames of its own."""
+    monkeypatch.setattr(unpickle, "FREE_PICKLE_OBJECTS", 100)
+    job = Snapshot()
+    for _ in range(100):
+        job.alloc(1, [snapshots.frame("a.py", 1, "f") for _ in range(50)])
+    assert column(job.content(), protocol=protocol)[-1] == 100
+
+
+def test_stacks_that_repeat_a_few_long_frames_are_refused_at_the_limit(monkeypatch):
+    monkeypatch.setattr(snapshot.sites, "MAX_SNAPSHOT_STACK_BYTES", 10**5)
+    job, long = Snapshot(), snapshots.frame("a" * 400 + ".py", 1, "f" * 400)
+    for depth in range(1, 30):
+        job.alloc(1, [long] * depth)
+    with pytest.raises(ProfileError, match=r"s\.pickle.*distinct stacks are over the limit"):
+        read(job.content())
+
+
 def test_a_long_text_that_many_frames_share_is_cut():
     job = Snapshot()
     job.alloc(1, [snapshots.frame("\\" * 10**4 + "a.py", 1, "f" * 10**4)] * 3)

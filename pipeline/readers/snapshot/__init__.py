@@ -73,7 +73,8 @@ def add_snapshots(profile: Profile, files: Sequence[InputFile]) -> Profile:
 
 
 def _read_file(file: InputFile) -> tuple[Sites, list[tuple[int, dict[str, Integers], list[str]]]]:
-    data, sites = file.read("it is over the limit of 2 GB for a snapshot; lower `max_entries`"), Sites()
+    data = file.read("it is over the limit of 2 GB for a snapshot; lower `max_entries`")
+    sites = Sites(file.path)
     histories = defaultdict[int, History](lambda: History(sites))  # by the id of their list
     states = defaultdict[int, State](lambda: State(sites))
 

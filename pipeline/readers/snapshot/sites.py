@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple
 
+from ...errors import ProfileError
+from ...files.limits import MAX_SNAPSHOT_STACK_BYTES, MAX_STACK_DEPTH
 from ..profile import Frame, Stack
 
 _NATIVE = re.compile(r"|\?\?|.*\.(?:c|cc|cpp|cu|cuh|h|hpp|inc|S|so[.0-9]*)", re.DOTALL)
@@ -32,7 +34,8 @@ class _Number(int):
 class Sites:
     """The distinct sites. The first is that of no frames."""
 
-    def __init__(self) -> None:
+    def __init__(self, path: str) -> None:
+        self._path, self._bytes = path, 0
         self.numbers = {Site(): _Number(0)}
         # By the frames' ids, which stay theirs for as long as they are kept here.
         self._of_frames: dict[tuple[int, ...], tuple[_Number, list[Any]]] = {}
@@ -46,10 +49,18 @@ class Sites:
             if (known := self._of_frames.get(key)) is None:
                 if len(self._of_frames) > _REMEMBERED:  # before PyTorch 2.1, no two entries share a frame
                     self._of_frames.clear()
-                number = self.numbers.setdefault(_site(frames), _Number(len(self.numbers)))
-                known = self._of_frames[key] = number, frames.copy()
+                known = self._of_frames[key] = self._add(frames), frames.copy()
             frames[:] = known[:1]
         return int(frames[0])
+
+    def _add(self, frames: list[Any]) -> _Number:
+        if len(frames) > MAX_STACK_DEPTH:
+            raise ProfileError(self._path, f"a stack has over {MAX_STACK_DEPTH:,} frames, which is the limit")
+        if (site := _site(frames)) not in self.numbers:
+            self._bytes += sum(100 + len(frame.file) + len(frame.function) for frame in site.stack)
+        if self._bytes > MAX_SNAPSHOT_STACK_BYTES:
+            raise ProfileError(self._path, "its distinct stacks are over the limit; lower `max_entries`")
+        return self.numbers.setdefault(site, _Number(len(self.numbers)))
 
 
 def _site(frames: list[Any]) -> Site:

@@ -9,17 +9,22 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from ...errors import ProfileError
+from ...files.limits import BYTES_PER_PICKLE_OBJECT, FREE_PICKLE_OBJECTS
 
 # Opcodes, as `pickletools` lists them. Those that can crash the unpickler are narrowed: a tuple holds numbers
 # alone, since hashing nested ones overflows the stack; LONG_BINPUT and FRAME, which size buffers, stay small.
-_SIZED = {size: re.escape(bytes([size])) + b".{%d}" % size for size in range(256)}
-_FRAME = rb"\x95...\x00{5}"
-_NUMBER = rb"(?:K.|M..|J....|\x8a(?:%b))(?:%b)?" % (b"|".join(_SIZED[size] for size in range(10)), _FRAME)
-_PLAIN = re.compile(
-    rb"(?:j....|h.|[\x94(}\]aesuN)\x88\x89]|%b(?:\x85|%b(?:\x86|%b\x87))?|q.|r...\x00|G.{8}|%b|\x8c(?:%b))*+"
-    % (_NUMBER, _NUMBER, _NUMBER, _FRAME, b"|".join(_SIZED.values())),
-    re.DOTALL,
+_SIZED = [re.escape(bytes([size])) + b".{%d}" % size for size in range(256)]
+_SHORT_TEXT = rb"\x8c(?:%b)|X(?:%b)" % (
+    b"|".join(_SIZED),
+    b"|".join(re.escape(size.to_bytes(4, "little")) + b".{%d}" % size for size in range(256)),
 )
+_FRAME = rb"\x95...\x00{5}"
+_NUMBER = rb"(?:K.|M..|J....|\x8a(?:%b))(?:%b)?" % (b"|".join(_SIZED[:10]), _FRAME)
+_TUPLE = rb"%b(?:\x85|%b(?:\x86|%b\x87))" % (_NUMBER, _NUMBER, _NUMBER)
+_CHEAP = rb"(?:j....|h.|\(|(?!%b)%b|G.{8}|%b|%b)*+" % (_TUPLE, _NUMBER, _FRAME, _SHORT_TEXT)
+_COSTLY = rb"[\x94}\]aesuN)\x88\x89]|q.|r...\x00|%b" % _TUPLE  # each may take a hundred bytes of memory
+_AT_ONCE = 32
+_PLAIN = re.compile(rb"%b(?:(?:%b)%b){0,%d}+" % (_CHEAP, _COSTLY, _CHEAP, _AT_ONCE), re.DOTALL)
 _CLASSES = (pickle.GLOBAL, pickle.STACK_GLOBAL, pickle.INST, pickle.EXT1, pickle.EXT2, pickle.EXT4)
 _PIECE_BYTES = 4 << 20
 _SEARCH_FACTOR = 1.25  # a search for lists takes time in proportion to all that is loaded
@@ -56,9 +61,15 @@ class _Unpickler(pickle.Unpickler):
 
 
 def _check_opcodes(data: bytes, path: str) -> None:
-    at = 2  # after the protocol's number
-    while (plain := _PLAIN.match(data, at)) and data[(at := plain.end()) : at + 1] == pickle.BINUNICODE:
-        at += 5 + int.from_bytes(data[at + 1 : at + 5], "little")
+    at, last, costly = 2, 0, 0  # after the protocol's number
+    while at > last and (plain := _PLAIN.match(data, at)):
+        last, at, costly = at, plain.end(), costly + _AT_ONCE
+        if data[at : at + 1] == pickle.BINUNICODE:
+            at += 5 + int.from_bytes(data[at + 1 : at + 5], "little")
+        if costly > FREE_PICKLE_OBJECTS + at // BYTES_PER_PICKLE_OBJECT:
+            raise ProfileError(
+                path, "it has more objects than a snapshot of its size can, which is the limit"
+            )
     if data[at : at + 1] in _CLASSES:
         raise ProfileError(
             path, "it names a Python class or function, which is never loaded; no snapshot does"
