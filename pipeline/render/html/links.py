@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 from ...masking import mask_urls
 
@@ -34,6 +36,17 @@ def finding_anchor(id: str) -> str:
     return f"finding-{id}"
 
 
+def _anonymous(store: str) -> str:
+    """For a shell, without credentials or the user's name, since a page may be published."""
+    home = Path(os.path.expanduser("~"))  # unlike Path.home, it does not fail where there is none
+    if "://" in store or not home.name:
+        return shlex.quote(mask_urls(store))
+    is_at_home = Path(store).is_relative_to(home)
+    path = Path(store).relative_to(home) if is_at_home else Path(store)
+    pieces = re.split(rf"(?<![^\W_]){re.escape(home.name)}(?![^\W_])", path.as_posix())
+    return "~/" * is_at_home + '"$USER"'.join(piece and shlex.quote(piece) for piece in pieces)
+
+
 @dataclass(frozen=True)
 class Links:
     """Where a page's links lead: within the page, or with a `root` to the other pages of a site."""
@@ -44,7 +57,7 @@ class Links:
 
     def command(self, *words: str) -> str | None:
         """To be pasted into a shell, in any folder."""
-        return self.store and shlex.join(["tfprof-etl", *words, "--store", mask_urls(self.store)])
+        return self.store and f"{shlex.join(['tfprof-etl', *words, '--store'])} {_anonymous(self.store)}"
 
     def series(self, series: str, anchor: str | None = None) -> str:
         if self.root is None:

@@ -161,6 +161,19 @@ def test_every_finding_links_its_two_runs_or_gives_the_command(figures):
     assert "tfprof-etl diff meant/7 meant/8 --store '/my store'" in text
 
 
+@pytest.mark.parametrize(
+    ("store", "shown"),
+    [
+        ("/home/ada/my work/store", "~/'my work/store'"),
+        ("/scratch/ada/ada_store", '/scratch/"$USER"/"$USER"_store'),
+        ("/home/adam/store", "/home/adam/store"),
+    ],
+)
+def test_a_command_does_not_name_the_user(monkeypatch, store, shown):
+    monkeypatch.setenv("HOME", "/home/ada")
+    assert Links(store=store).command("runs") == f"tfprof-etl runs --store {shown}"
+
+
 @pytest.mark.parametrize("store", ["s3://me:hunter2@bucket/store", "az://box/store?sv=1&sig=hunter2"])
 def test_a_command_holds_no_credentials_of_the_store(figures, store):
     page = render_comparisons([figures["meant"]], Links(store=store))
