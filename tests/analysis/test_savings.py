@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from tests.support.gpu import Ranks, training
@@ -56,7 +57,8 @@ def test_where_steps_vary_a_saving_can_exceed_the_typical_steps_loss_and_still_c
     advice = advice_on(*job(1).traces)
     found = item(advice, "input_wait")
     assert found.saved_micros > 1.1 * found.share * advice.period_micros
-    assert found.without_micros == pytest.approx(job(0).period, rel=0.01)
+    periods = np.sort(np.diff(np.ravel(job(0).starts)))
+    assert found.without_micros == pytest.approx(periods[2:-2].mean(), rel=0.01)
 
 
 def test_a_large_loss_whose_fix_gains_nothing_is_no_warning(advice_on):

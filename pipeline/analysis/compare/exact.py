@@ -6,14 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 
 import numpy as np
 
 from ..result import Row
 from ..runs import brief
 from . import constants
-from .figures import Figures, Floats, Indices, Mask
+from .figures import Figures, Floats, Indices, Mask, shared_start
 from .results import Cause
 from .statistics import Split, middle
 
@@ -120,8 +119,7 @@ class ExactChanges:
         names = self.figures.layer_names[self.split.after[-1]]
         layers = [names.get(layer, layer) for layer in (self.figures.nodes[each].layer for each in columns)]
         named = [layer for layer in layers if not layer.startswith("(")] or layers
-        levels = zip(*(layer.split("/") for layer in named), strict=False)
-        shared = "/".join(level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels))
+        shared = "/".join(shared_start(layer.split("/") for layer in named))
         return f" in {shared}" if shared and shared != "(unnamed)" else ""
 
     def _difference(self, cause: Cause, column: int) -> str:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,9 +51,13 @@ class Node(NamedTuple):
     @property
     def name(self) -> str:
         """What its nodes' names share, with `*` where they differ. The figures do not tell them apart."""
-        end = commonprefix([name[::-1] for name in self.names])[::-1]
-        start = commonprefix([name.removesuffix(end) for name in self.names])
+        end = "".join(shared_start(name[::-1] for name in self.names))[::-1]
+        start = "".join(shared_start(name.removesuffix(end) for name in self.names))
         return f"{start}*{end}" if self.names[1:] else end
+
+
+def shared_start(sequences: Iterable[Sequence[str]]) -> list[str]:
+    return [each[0] for each in takewhile(lambda each: len(set(each)) == 1, zip(*sequences, strict=False))]
 
 
 class Definition(NamedTuple):

@@ -41,10 +41,10 @@ def _anonymous(store: str) -> str:
     home = Path(os.path.expanduser("~"))  # unlike Path.home, it does not fail where there is none
     if "://" in store or not home.name:
         return shlex.quote(mask_urls(store))
-    is_at_home = Path(store).is_relative_to(home)
-    path = Path(store).relative_to(home) if is_at_home else Path(store)
-    pieces = re.split(rf"(?<![^\W_]){re.escape(home.name)}(?![^\W_])", path.as_posix())
-    return "~/" * is_at_home + '"$USER"'.join(piece and shlex.quote(piece) for piece in pieces)
+    path = Path(store)
+    start, path = ("~/", path.relative_to(home)) if path.is_relative_to(home) else ("", path)
+    pieces = re.split(f"(?<![^/]){re.escape(home.name)}(?![^/])", path.as_posix())
+    return start + '"$USER"'.join(piece and shlex.quote(piece) for piece in pieces)
 
 
 @dataclass(frozen=True)

@@ -165,7 +165,7 @@ def test_every_finding_links_its_two_runs_or_gives_the_command(figures):
     ("store", "shown"),
     [
         ("/home/ada/my work/store", "~/'my work/store'"),
-        ("/scratch/ada/ada_store", '/scratch/"$USER"/"$USER"_store'),
+        ("/scratch/ada/store", '/scratch/"$USER"/store'),
         ("/home/adam/store", "/home/adam/store"),
     ],
 )
