@@ -1,3 +1,4 @@
+import os
 import shlex
 
 import pytest
@@ -99,7 +100,8 @@ def test_the_command_for_a_run_without_a_page_works_as_pasted(visit, pages, expe
     chart.press("Home")
     chart.press("Enter")
     monkeypatch.chdir(tmp_path)
-    result = CliRunner().invoke(main, shlex.split(page.locator(".no-page code").inner_text())[1:])
+    words = shlex.split(page.locator(".no-page code").inner_text())[1:]
+    result = CliRunner().invoke(main, [os.path.expanduser(os.path.expandvars(word)) for word in words])
     assert result.exit_code == 0, result.output
     assert "calm/2026-03-01" in (tmp_path / "run.html").read_text(encoding="utf-8")
 
