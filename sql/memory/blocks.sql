@@ -1,10 +1,10 @@
--- memory_blocks: one row for each allocation of the recording in which a pool has its peak.
+-- memory_blocks: one row for each allocation that is held in a pool's fullest step, or within two of it.
 --
 -- A block's kind follows from the phase that allocated it and from how long it is held.
 -- docs/guides/memory.md gives the rules in words.
 --
 -- Columns
---   since_ns, until_ns   when it was allocated and released; NULL if it never was released
+--   since_ns, until_ns   when it was allocated and released; NULL if it outlasts those steps
 --   kind                 weights, gradients, optimizer state, activations, temporaries ...
 --   layer, op, stack_id  who allocated it. `op` is NULL where the block has a node
 --   per_example          whether it is taken to grow with the batch
@@ -22,10 +22,54 @@ WITH recordings AS (
     GROUP BY peaks.pool
 ),
 
+far_steps AS (
+    SELECT
+        l.pool,
+        max(l.time_ns) FILTER (WHERE l.turn < peaks.turn - 2) AS earlier_end_ns,
+        min(l.time_ns) FILTER (WHERE l.turn > peaks.turn + 2) AS later_start_ns
+    FROM memory_levels AS l
+    INNER JOIN memory_peaks AS peaks ON l.pool = peaks.pool AND peaks.source IN ('allocator', 'snapshot')
+    GROUP BY l.pool
+),
+
 -- An allocator's own record runs on from step to step. The other sources trace each step by itself.
+recorded AS NOT MATERIALIZED (
+    SELECT
+        a.*,
+        peaks.pool,
+        peaks.source,
+        coalesce(a.address IS NOT NULL AND a.time_ns <= far_steps.earlier_end_ns, FALSE) AS is_early
+    FROM allocations AS a
+    INNER JOIN memory_peaks AS peaks
+        ON
+            a.run_id = peaks.run_id
+            AND a.host IS NOT DISTINCT FROM peaks.host
+            AND a.device IS NOT DISTINCT FROM peaks.device
+    INNER JOIN recordings ON peaks.pool = recordings.pool
+    LEFT JOIN far_steps ON peaks.pool = far_steps.pool
+    WHERE
+        a.bytes != 0
+        AND a.time_ns >= coalesce(recordings.since_ns - 1, a.time_ns)
+        AND coalesce(a.time_ns < least(recordings.until_ns, far_steps.later_start_ns), TRUE)
+        AND (peaks.source = 'device' OR a.allocator IS NOT DISTINCT FROM peaks.allocator)
+        AND (peaks.source IN ('allocator', 'snapshot') OR a.step IS NOT DISTINCT FROM peaks.step)
+),
+
+-- The sorts below are costly, so of a long history they get only the early blocks that are still held.
+held_early AS (
+    SELECT
+        pool,
+        address,
+        max(time_ns) AS time_ns
+    FROM recorded
+    WHERE is_early
+    GROUP BY pool, address
+    HAVING arg_max(bytes, time_ns) > 0
+),
+
 events AS (
     SELECT
-        peaks.pool,
+        a.pool,
         runs.graph_id,
         a.time_ns,
         a.bytes,
@@ -34,7 +78,7 @@ events AS (
         a.kind,
         a.op,
         owners.layer,
-        peaks.source = 'snapshot' AS is_snapshot,
+        a.source = 'snapshot' AS is_snapshot,
         coalesce(runs.written_by = 'pytorch', FALSE) AS is_eager,
         coalesce(a.stack_id, nodes.code_stack_id) AS stack_id,
         coalesce(a.phase, if(a.bytes > 0, owners.phase, releasers.phase)) AS phase,
@@ -43,30 +87,21 @@ events AS (
         -- Without addresses, a node's releases of one size are taken in the order of its allocations.
         if(a.address IS NULL, [
             a.node_id, abs(a.bytes),
-            row_number() OVER (PARTITION BY peaks.pool, a.node_id, a.bytes ORDER BY a.time_ns)
+            row_number() OVER (PARTITION BY a.pool, a.node_id, a.bytes ORDER BY a.time_ns)
         ], NULL) AS likeness
-    FROM allocations AS a
-    INNER JOIN memory_peaks AS peaks
-        ON
-            a.run_id = peaks.run_id
-            AND a.host IS NOT DISTINCT FROM peaks.host
-            AND a.device IS NOT DISTINCT FROM peaks.device
-    INNER JOIN recordings ON peaks.pool = recordings.pool
+    FROM recorded AS a
+    LEFT JOIN held_early AS held
+        ON a.pool = held.pool AND a.address = held.address AND a.time_ns = held.time_ns
     INNER JOIN chosen_runs AS runs ON a.run_id = runs.run_id
     LEFT JOIN memory_levels AS levels
-        ON peaks.pool = levels.pool AND a.time_ns = levels.time_ns AND a.step IS NOT DISTINCT FROM levels.step
+        ON a.pool = levels.pool AND a.time_ns = levels.time_ns AND a.step IS NOT DISTINCT FROM levels.step
     LEFT JOIN nodes ON runs.graph_id = nodes.graph_id AND a.node_id = nodes.node_id
     LEFT JOIN node_layers AS owners ON runs.graph_id = owners.graph_id AND a.node_id = owners.node_id
     LEFT JOIN slices ON a.run_id = slices.run_id AND if(a.bytes < 0, a.slice_id, NULL) = slices.slice_id
     LEFT JOIN tracks AS threads ON slices.run_id = threads.run_id AND slices.track_id = threads.track_id
     LEFT JOIN node_layers AS releasers
         ON runs.graph_id = releasers.graph_id AND slices.node_id = releasers.node_id
-    WHERE
-        a.bytes != 0
-        AND a.time_ns >= coalesce(recordings.since_ns - 1, a.time_ns)
-        AND coalesce(a.time_ns < recordings.until_ns, TRUE)
-        AND (peaks.source = 'device' OR a.allocator IS NOT DISTINCT FROM peaks.allocator)
-        AND (peaks.source IN ('allocator', 'snapshot') OR a.step IS NOT DISTINCT FROM peaks.step)
+    WHERE NOT a.is_early OR held.pool IS NOT NULL
 ),
 
 lifetimes AS (

@@ -14,27 +14,30 @@ WITH timed AS (
         (l.time_ns - least(steps.start_ns, min(l.time_ns) OVER (PARTITION BY l.pool))) / 1000 AS micros
     FROM memory_levels AS l
     INNER JOIN memory_peaks AS peaks ON l.pool = peaks.pool AND l.step IS NOT DISTINCT FROM peaks.step
-    LEFT JOIN steps ON l.run_id = steps.run_id AND l.step = steps.step
+    LEFT JOIN steps ON peaks.run_id = steps.run_id AND l.step = steps.step
 ),
 
 sliced AS (
     SELECT
         *,
+        { 'micros': micros, 'bytes': bytes } AS level,
         floor($slices * micros / nullif(max(micros) OVER (PARTITION BY pool), 0)) AS slice
     FROM timed
 ),
 
 thinned AS (
-    SELECT *
+    SELECT
+        pool,
+        max(micros) FILTER (WHERE is_peak) AS peak_micros,
+        arg_max(level, (is_peak, bytes, -micros)) AS highest,
+        arg_max(level, micros) AS latest
     FROM sliced
-    QUALIFY
-        row_number() OVER (PARTITION BY pool, slice ORDER BY is_peak DESC, bytes DESC, micros ASC) = 1
-        OR row_number() OVER (PARTITION BY pool, slice ORDER BY micros DESC) = 1
+    GROUP BY pool, slice
 )
 
 SELECT
     pool,
-    max(micros) FILTER (WHERE is_peak) AS peak_micros,
-    list({ 'micros': micros, 'bytes': bytes } ORDER BY micros) AS levels
+    max(peak_micros) AS peak_micros,
+    list_sort(flatten(list(list_distinct([highest, latest])))) AS levels
 FROM thinned
 GROUP BY pool;

@@ -79,16 +79,16 @@ main_steps AS (
 -- A snapshot's last step ends wherever it was dumped, and what follows a trace's last step is no step's.
 step_ends AS (
     SELECT
-        pool,
-        turn,
-        if(source = 'snapshot', turn, max(step)) AS number,
-        arg_max(bytes, time_ns) AS bytes
-    FROM memory_levels
-    WHERE
-        source = 'snapshot'
-        OR (source != 'sum' AND (run_id, step) IN (SELECT (m.run_id, m.step) FROM main_steps AS m))
-    GROUP BY pool, source, turn
-    QUALIFY source != 'snapshot' OR turn < max(turn) OVER (PARTITION BY pool)
+        l.pool,
+        l.turn,
+        if(p.source = 'snapshot', l.turn, max(l.step)) AS number,
+        arg_max(l.bytes, l.time_ns) AS bytes
+    FROM memory_levels AS l
+    INNER JOIN memory_peaks AS p ON l.pool = p.pool
+    LEFT JOIN main_steps AS m ON p.run_id = m.run_id AND l.step = m.step
+    WHERE p.source = 'snapshot' OR (p.source != 'sum' AND m.step IS NOT NULL)
+    GROUP BY l.pool, p.source, l.turn
+    QUALIFY p.source != 'snapshot' OR l.turn < max(l.turn) OVER (PARTITION BY l.pool)
 ),
 
 rises AS (

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.kineto import Trace
-from tests.support.snapshots import FORWARD, training
+from tests.support.snapshots import BACKWARD, FORWARD, training
 from tfprof_etl import OptionError, Store
 from tfprof_etl.cli import main
 
@@ -117,6 +117,17 @@ def test_without_layers_a_temporary_of_a_weights_size_stays_fixed_only_in_its_op
     store = Store(tmp_path / "store")
     store.ingest(trace.write(tmp_path / "job/trace.json"))
     assert store.memory()[0].pools[0]["double_batch_bytes"] == double
+
+
+@pytest.mark.parametrize("later_steps", [0, 8])
+def test_a_long_history_keeps_the_holders_that_are_far_older_than_the_peak(tmp_path, later_steps):
+    job = training(steps=10, leak=7)
+    for _ in range(later_steps):
+        job.free(job.alloc(1, FORWARD))
+        job.free(job.alloc(1, BACKWARD))
+    kinds = sizes(pool_of(tmp_path, job)["kinds"])
+    leaked = kinds.pop("long-lived") + kinds["activations"] - KINDS["activations"]
+    assert (kinds | {"activations": KINDS["activations"]}, leaked) == (KINDS, 70)
 
 
 def test_a_capacity_must_be_a_size(tmp_path):
