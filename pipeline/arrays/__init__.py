@@ -56,9 +56,16 @@ def is_among(values: npt.NDArray[Any], wanted: Iterable[int]) -> Mask:
 
 
 def true_rows(mask: Mask) -> Integers:
-    """As `np.flatnonzero`, in half the memory where there are many."""
-    rows = np.flatnonzero(mask)
-    return rows.astype(np.int32) if 1 << 21 < len(mask) < 2**31 else rows
+    """As `np.flatnonzero`, in half the memory."""
+    return np.flatnonzero(mask).astype(np.int32)
+
+
+def all_rows(count: int) -> Integers:
+    return np.arange(count, dtype=np.int32)
+
+
+def no_rows(count: int) -> Integers:
+    return np.full(count, -1, np.int32)
 
 
 def narrow(values: Integers) -> Any:
@@ -99,10 +106,11 @@ def joined(parts: Sequence[npt.NDArray[Any]], least: npt.DTypeLike = np.int64) -
 
 
 def pick(values: Integers, places: Integers, missing: int = -1) -> Integers:
-    """`values[places]`, with `missing` where a place is -1."""
+    """`values[places]`, with `missing` where a place is -1. It has 32 bits if both fit them."""
+    last = np.array([missing], np.result_type(values, np.int32 if abs(missing) < 2**31 else np.int64))
     if 2 * len(places) < len(values):  # not worth a copy of them
-        return np.where(places == -1, np.int64(missing), values[places])
-    return np.append(values, [missing])[places]
+        return np.where(places == -1, last, values[places])
+    return np.append(values, last)[places]
 
 
 def holds(mask: Mask, places: Integers) -> Mask:
@@ -112,17 +120,24 @@ def holds(mask: Mask, places: Integers) -> Mask:
 
 def distinct(*columns: Integers | Mask) -> tuple[Integers, Integers]:
     """Numbers the distinct rows as they appear. Returns each row's number and each number's first row."""
-    codes = _codes(columns[0])
-    for column in columns[1:]:
-        if (column != column[:1]).any():
-            codes *= len(column)
-            codes += _codes(column)
-            codes = _codes(codes)
-    return codes, np.searchsorted(np.maximum.accumulate(codes), np.arange(codes.max(initial=-1) + 1))
+    key, size = np.zeros(len(columns[0]), np.int64), 1  # each column is one digit of the key
+    for column in columns if len(key) else ():
+        low, high = int(column.min()), int(column.max())
+        if high - low >= 2**31:
+            column, low, high = _codes(column), 0, len(column)
+        if size * (high - low + 1) >= 2**62:
+            key[:], size = _codes(key), len(key)
+        if high > low:
+            key *= high - low + 1
+            key += column
+            key -= low
+            size *= high - low + 1
+    key[:] = codes = _codes(key)
+    return key, np.searchsorted(np.maximum.accumulate(codes), all_rows(codes.max(initial=-1) + 1))
 
 
 def _codes(column: Integers | Mask) -> Integers:
-    return integers(pa.array(column, pa.int64()).dictionary_encode().indices)
+    return np.asarray(pa.array(column).dictionary_encode().indices)
 
 
 def latest(

@@ -31,7 +31,7 @@ def parents(lane: Integers, start: Integers, end: Integers) -> Integers:
     outermost = np.append(np.flatnonzero(~is_held), [len(end)])
     cuts = np.unique(outermost[np.searchsorted(outermost, [*range(0, len(end), _BLOCK_SPANS), len(end)])])
     del outermost
-    result = np.empty(len(order), np.int64)
+    result = np.empty(len(order), np.int32)
     for rows in starmap(slice, pairwise(cuts.tolist())):
         result[order[rows]] = pick(order[rows], _previous_at_least(end[rows], np.flatnonzero(is_held[rows])))
     return result
@@ -126,4 +126,4 @@ def topmost(start: Integers, end: Integers, cuts: Integers) -> Integers:
         rows = np.flatnonzero(height == level).astype(np.int32)
         np.maximum.at(top, first[rows], rows)
         np.maximum.at(top, stop[rows] - size, rows)
-    return top.astype(np.int64)
+    return top

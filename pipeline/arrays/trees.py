@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import Integers, Mask, distinct, follow, joined, pick
+from . import Integers, Mask, all_rows, distinct, follow, joined, no_rows, pick
 
 
 def nearest(parent: Integers, chosen: Mask) -> Integers:
     """For each row, itself if it is chosen, else the nearest chosen one above it; or -1."""
-    end = follow(np.where(chosen | (parent < 0), np.arange(len(parent), dtype=parent.dtype), parent))
+    if not chosen.any():
+        return no_rows(len(parent))
+    end = follow(np.where(chosen | (parent < 0), all_rows(len(parent)), parent))
     return np.where(chosen[end], end, -1)
 
 
@@ -31,7 +33,7 @@ def has_above(parent: Integers, chosen: Mask, rows: Integers) -> Mask:
 
 def depths(parent: Integers) -> Integers:
     """How many rows stand above each."""
-    depth = (parent >= 0).astype(np.int64)
+    depth = (parent >= 0).astype(np.int32)
     for _ in range(len(parent).bit_length()):  # each round doubles the reach
         if (parent < 0).all():
             break
@@ -49,8 +51,8 @@ class Paths(NamedTuple):
 
 def paths(parent: Integers, label: Integers) -> Paths:
     depth = depths(parent)
-    order = np.argsort(depth, kind="stable")
-    path = np.full(len(parent) + 1, -1)  # the last is for the roots' parent
+    order = np.argsort(depth, kind="stable").astype(np.int32)
+    path = no_rows(len(parent) + 1)  # the last is for the roots' parent
     firsts, count = [], 0
     for rows in np.split(order, np.flatnonzero(np.diff(depth[order])) + 1):
         codes, first = distinct(path[parent[rows]], label[rows])

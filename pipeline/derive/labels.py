@@ -46,7 +46,7 @@ class Spans:
         return Spans(self.labels, self.label[rows], self.start[rows], self.end[rows])
 
     def where(self, test: Callable[[Label], object]) -> Mask:
-        return np.array([bool(test(label)) for label in self.labels], bool).take(self.label)
+        return np.array([bool(test(label)) for label in self.labels], bool)[self.label]
 
     def of(self, *parts: Part) -> Spans:
         if not any(label.part in parts for label in self.labels):

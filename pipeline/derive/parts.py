@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import ABSENT, Integers, distinct, joined, nullable, pick, sums
-from ..arrays.spans import Intervals, boundaries, holder, open_until, topmost, union
+from ..arrays import ABSENT, Integers, distinct, is_among, joined, nullable, pick, sums
+from ..arrays.spans import boundaries, holder, open_until, topmost, union
 from ..readers.events import Columns, labels
 from ..schema import Category, Part
-from .labels import BETWEEN_STEPS, COMPUTE, OTHER_FRAMEWORK, WITHIN_STEPS, Label, Spans, alike, together
+from .labels import BETWEEN_STEPS, COMPUTE, OTHER_FRAMEWORK, WITHIN_STEPS, Spans, alike, together
 from .periods import Periods
 from .steps import Steps
 
@@ -19,7 +19,17 @@ _BLOCK_SPANS = 1 << 18  # that are cut into pieces at once, which bounds the mem
 
 
 def flattened(loop: Spans) -> Spans:
-    """What the loop did at each instant, as spans in order that do not overlap.
+    """What the loop did at each instant, as spans in order that do not overlap."""
+    loop = _ranked(loop)
+    cuts = boundaries(loop.start, loop.end)
+    label = pick(loop.label, topmost(loop.start, loop.end, cuts))
+    first = np.flatnonzero(np.diff(label, prepend=-2))
+    pieces = Spans(loop.labels, label[first], cuts[first], cuts[np.append(first, [-1])[1:]])
+    return pieces.take(pieces.label >= 0)
+
+
+def _ranked(loop: Spans) -> Spans:
+    """The loop's spans that can name anything. Where they overlap, the last one counts.
 
     Compilation counts first, by its outermost span. Then comes input, then the innermost of the job's own
     functions and the framework's spans, then an annotation. A library's function names only what is left,
@@ -46,97 +56,89 @@ def flattened(loop: Spans) -> Spans:
         Category.COMPILATION: 4,
     }
     tier = np.array([tiers.get(label.category, 2) for label in loop.labels], np.int8)[loop.label]
-    sign = np.where((tier == tiers[Category.COMPILATION]) | (tier == tiers[Category.LIBRARY]), -1, 1)
-    loop = loop.take(np.lexsort((-sign * loop.end, sign * loop.start, tier)))
-    cuts = boundaries(loop.start, loop.end)
-    label = pick(loop.label, topmost(loop.start, loop.end, cuts))
-    first = np.flatnonzero(np.diff(label, prepend=-2))
-    return Spans(loop.labels, label[first], cuts[first], cuts[np.append(first, [-1])[1:]]).take(
-        label[first] >= 0
-    )
+    sign = 1 - 2 * is_among(tier, (tiers[Category.COMPILATION], tiers[Category.LIBRARY])).astype(np.int8)
+    return loop.take(np.lexsort((-sign * loop.end, sign * loop.start, tier)))
 
 
 def step_parts(
     periods: Periods, marked: Steps | None, works: Mapping[str | None, Spans], loop: Spans
 ) -> list[Columns]:
     """The rows of each device in `works`. Time that nothing names lies within or between `marked` steps."""
+    if not len(periods.step):
+        return []
     rest = alike(BETWEEN_STEPS, periods.start, periods.end)
     if marked:
         rest = together(rest, alike(WITHIN_STEPS, marked.start, marked.end))
-    pieces = flattened(loop)
+    own = _ranked(loop)
     counted = loop.take(loop.where(lambda label: label.category is not Category.LIBRARY))
-    return [
-        _account(periods, device, work, together(rest, pieces), counted) for device, work in works.items()
-    ]
+    return [_account(periods, device, work, rest, own, counted) for device, work in works.items()]
 
 
-def _account(periods: Periods, device: str | None, work: Spans, loop: Spans, counted: Spans) -> Columns:
-    computing = work.of(Part.COMPUTE)
-    busy = union(computing.start, computing.end)
-    exposed = [work.of(part) for part in (Part.INPUT, Part.COPY, Part.COMMUNICATION)]
-    spans = together(  # a later row counts before an earlier one
-        alike(COMPUTE, *np.zeros((2, 0), np.int64)),
+def _account(
+    periods: Periods, device: str | None, work: Spans, rest: Spans, loop: Spans, counted: Spans
+) -> Columns:
+    """A block of periods at a time. `counted` are the loop's spans whose calls are counted."""
+    fetches, *transfers = (work.of(part) for part in (Part.INPUT, Part.COPY, Part.COMMUNICATION))
+    layers = [  # a later span counts before an earlier one
+        rest,
         loop.of(Part.FRAMEWORK, Part.HOST_CODE),
-        exposed[0],
+        fetches,
         loop.of(Part.INPUT, Part.COMPILATION),
-        *exposed[1:],
-    )
-    count = len(periods.start)
-    blocks = np.array_split(np.arange(count), min(len(spans) // _BLOCK_SPANS + 1, max(count, 1)))
-    found = [_idle_times(periods, block, spans, busy) for block in blocks if len(block)]
-    computed = open_until(*busy, periods.end) - open_until(*busy, periods.start)
-    found.append((np.zeros(count, np.int64), np.arange(count), computed))
-    label, period, length = map(joined, zip(*found, strict=True))
-    group, first = distinct(period * len(spans.labels) + label)
-    duration = sums(group, length, len(first))
-    label, period = label[first][duration > 0], period[first][duration > 0]
+        *transfers,
+    ]
+    calls, count = [counted, fetches, *transfers], len(periods.start)
+    known = list(dict.fromkeys([COMPUTE, *(label for spans in (*layers, counted) for label in spans.labels)]))
+    has_calls = {spans.labels[at] for spans in calls for at in np.flatnonzero(np.bincount(spans.label))}
 
-    same_labels = spans.take(np.zeros(0, np.int64))  # so that both number their labels alike
-    calls = _calls(periods, together(same_labels, counted, *exposed), label, period)
+    def rows(block: Periods) -> tuple[Integers, ...]:
+        def near(parts: Iterable[Spans]) -> Spans:
+            own = (one.take((one.end >= block.start[0]) & (one.start < block.end[-1])) for one in parts)
+            return together(Spans(known, *np.zeros((3, 0), np.int32)), *own)
+
+        label, period, duration = _times(block, near(layers), near([work]).of(Part.COMPUTE))
+        return label, block.step[period], duration, _calls(block, near(calls), label, period)
+
+    blocks = min((sum(map(len, layers)) + len(work)) // _BLOCK_SPANS + 1, count)
+    found = map(rows, map(Periods, *(np.array_split(column, blocks) for column in periods)))
+    label, step, duration, called = map(joined, zip(*found, strict=True))
     return {
-        "step": periods.step[period],
+        "step": step,
         "device": labels([device], np.zeros(len(label), np.int8)),
-        **label_columns(spans.labels, label),
-        "duration_ps": duration[duration > 0],
-        "calls": nullable(calls, calls < 0),
-    }
-
-
-def _idle_times(
-    periods: Periods, block: Integers, spans: Spans, busy: Intervals
-) -> tuple[Integers, Integers, Integers]:
-    """For a `block` of periods in a row: each label and period, and their time in which nothing computes."""
-    start, end = periods.start[block], periods.end[block]
-    spans = spans.take((spans.end > start[0]) & (spans.start < end[-1]))
-    near = slice(np.searchsorted(busy[1], start[0]), np.searchsorted(busy[0], end[-1]))
-    cuts = boundaries(spans.start, spans.end, start, end)
-    period = holder(start, end, cuts[:-1])
-    idle = np.diff(cuts) - np.diff(open_until(busy[0][near], busy[1][near], cuts))
-    inside = (period >= 0) & (idle > 0)
-    label = pick(spans.label, topmost(spans.start, spans.end, cuts)[inside])
-    group, first = distinct(period[inside], label)
-    return label[first], block[period[inside][first]], sums(group, idle[inside], len(first))
-
-
-def label_columns(known: Sequence[Label], label: Integers) -> Columns:
-    return {
         "part": labels([one.part.value for one in known], label),
         "name": labels([one.name for one in known], label),
         "category": labels(
             [None if one.category is None else one.category.name.lower() for one in known], label
         ),
         "line": pa.array([one.line for one in known], pa.int32()).take(label),
+        "duration_ps": duration,
+        "calls": nullable(called, np.array([one not in has_calls for one in known])[label]),
     }
+
+
+def _times(periods: Periods, spans: Spans, computing: Spans) -> tuple[Integers, Integers, Integers]:
+    """The time of each label in each period. Where nothing computes, it goes to the last open span."""
+    busy, cuts = union(computing.start, computing.end), boundaries(spans.start, spans.end, *periods[1:])
+    period = holder(periods.start, periods.end, cuts[:-1])
+    idle = np.diff(cuts) - np.diff(open_until(*busy, cuts))
+    inside = (period >= 0) & (idle > 0)
+    label = pick(spans.label, topmost(spans.start, spans.end, cuts)[inside])
+    group, first = distinct(period[inside], label)
+    computed = open_until(*busy, periods.end) - open_until(*busy, periods.start)
+    computes = np.flatnonzero(computed)
+    return (
+        joined([label[first], np.full(len(computes), spans.labels.index(COMPUTE))]),
+        joined([period[inside][first], computes]),
+        joined([sums(group, idle[inside], len(first)), computed[computes]]),
+    )
 
 
 def _calls(periods: Periods, spans: Spans, label: Integers, period: Integers) -> Integers:
     """How many spans of each label start in each period. Those that overlap count once."""
     order = np.lexsort((spans.start, spans.label))
     ends = spans.end[np.lexsort((spans.end, spans.label))]
-    kind, start = spans.label[order], spans.start[order]
+    kind, start = spans.label[order].astype(np.int64), spans.start[order]
     opens = np.diff(kind, prepend=-1) != 0
     opens[1:] |= start[1:] >= ends[:-1]
     found = holder(periods.start, periods.end, start[opens])
     keys, wanted = (kind[opens] * len(periods.start) + found)[found >= 0], label * len(periods.start) + period
-    calls = np.searchsorted(keys, wanted, side="right") - np.searchsorted(keys, wanted)
-    return np.where(np.isin(label, kind[opens]), calls, -1)
+    return np.searchsorted(keys, wanted, side="right") - np.searchsorted(keys, wanted)

@@ -120,7 +120,7 @@ def recorded_account(executions: pa.Table, ops: pa.ChunkedArray, steps: pa.Table
     accelerators = {name: work for name, work in working.spans.items() if name != HOST_DEVICE}
     fetches = working.spans.get(HOST_DEVICE, together()).of(Part.INPUT)
     loop = together(alike(FUNCTION_DISPATCH, periods.start, periods.end), fetches)
-    parts = step_parts(periods, None, working.accounts(), loop) if len(periods.step) else []
+    parts = step_parts(periods, None, working.accounts(), loop)
 
     def table(kind: schema.Table, pieces: list[Columns]) -> pa.Table:
         names = {column.name for column in kind.columns}

@@ -11,19 +11,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from ..arrays import (
-    ABSENT,
-    Integers,
-    Mask,
-    integers,
-    is_among,
-    joined,
-    lookup,
-    narrow,
-    nullable,
-    pick,
-    true_rows,
-)
+from ..arrays import Integers, Mask, integers, is_among, joined, narrow, no_rows, nullable, true_rows
 from ..schema import Category, FlowKind, TrackKind
 from .profile import Loss
 
@@ -51,7 +39,7 @@ class Flows(NamedTuple):
 
 
 def flows(kind: FlowKind, source: Integers, target: Integers, *, recorded: bool) -> Flows:
-    source, target = source.astype(np.int32), target.astype(np.int32)
+    source, target = source.astype(np.int32, copy=False), target.astype(np.int32, copy=False)
     return Flows(source, target, np.full(len(target), kind, np.int8), np.full(len(target), recorded))
 
 
@@ -106,10 +94,9 @@ class Events:
 
     def sources(self, *kinds: FlowKind) -> Integers:
         """For each slice, the one from which a flow of these kinds leads to it; or -1."""
-        found: Any = np.full(len(self), -1, np.int32)
-        chosen = is_among(self.flows.kind, kinds)
+        found, chosen = no_rows(len(self)), is_among(self.flows.kind, kinds)
         found[self.flows.target[chosen]] = self.flows.source[chosen]
-        return np.asarray(found)
+        return found
 
     @cached_property
     def on_accelerator(self) -> Mask:
@@ -186,12 +173,6 @@ def python_frame(file: str, line: int | None, function: str, *, own: bool) -> tu
         f"{file.rpartition('/')[2]}:{line or 0}:{function}",
         Category.PYTHON if own and is_named else Category.LIBRARY,
     )
-
-
-def launches(call_ids: Integers, kernel_ids: Integers) -> Integers:
-    """For each kernel, the first of the host's calls with its correlation id; or -1. `ABSENT` is no id."""
-    calls = np.flatnonzero(call_ids != ABSENT)
-    return pick(calls, lookup(call_ids[calls], kernel_ids))
 
 
 def labels(names: Sequence[str | None], places: Integers) -> pa.Array:

@@ -78,12 +78,12 @@ def _events(export: Export, path: str, process: int, programs: set[str], notes: 
     tables = cuda.tables(export, process)
     last = max(int((one["start"].to_numpy() + one["length"].to_numpy()).max(initial=0)) for one in tables)
     tables += ranges.tables(export, process, last, programs, notes)
-    table = pa.concat_tables(tables, promote_options="default")
+    table = pa.concat_tables(tables, promote_options="permissive")
     if not table.num_rows:
         raise ProfileError(path, _EMPTY)
-    events = KinetoEvents(path, table, {"baseTimeNanoseconds": export.epoch_ns()})
+    columns = dict(zip(table.column_names, table.columns, strict=True))
     del tables, table
-    pa.default_memory_pool().release_unused()  # NumPy, which does the rest, cannot use it
+    events = KinetoEvents(path, columns, {"baseTimeNanoseconds": export.epoch_ns()})
     events.scopes_follow_forward = False
     if not events.has(KinetoCategory.OPERATOR).any():
         events.autograd_threads = events.thread.where(cuda.autograd_threads(export, process).__contains__)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from ...arrays import Integers, distinct, latest, narrow, nullable
+from ...arrays import Integers, distinct, latest, narrow
 from ...formats.nsight import KERNELS, THREAD_BITS, Export, in_process, process_of, whole
 from ..pytorch.events import KinetoCategory
 
@@ -63,7 +63,7 @@ def tables(export: Export, process: int) -> list[pa.Table]:
         return timed(category, rows.pop("start"), rows.pop("end")) | {
             "name": texts(name, *map(rows.pop, facts)),
             "thread": texts("gpu {}\n{}".format, rows["device"], rows["stream"]),
-            **_numbers(rows),
+            **rows,
         }
 
     def kernel(name: int, short_name: int) -> str:
@@ -87,7 +87,7 @@ def tables(export: Export, process: int) -> list[pa.Table]:
         timed(KinetoCategory.RUNTIME, calls.pop("start"), calls.pop("end")) | {
             "name": name.take(once),
             "thread": threads(process, calls.pop("thread")),
-            **_numbers(calls),
+            **calls,
         },
         work(KERNELS, KinetoCategory.KERNEL, kernel, "demangledName", "shortName"),
         work(_COPIES, KinetoCategory.COPY, _copy, "copyKind", "srcKind", "dstKind"),
@@ -106,7 +106,7 @@ def tables(export: Export, process: int) -> list[pa.Table]:
         rows, record = {name: one[record >= 0] for name, one in rows.items()}, record[record >= 0]
         rows["wait_on_stream"] = records["stream"][record]
         rows["wait_on_cuda_event_record_corr_id"] = records["correlation"][record]
-        found.append(timed(KinetoCategory.SYNC_RECORD, start := rows.pop("start"), start) | _numbers(rows))
+        found.append(timed(KinetoCategory.SYNC_RECORD, start := rows.pop("start"), start) | rows)
     return [pa.table(columns) for columns in found]
 
 
@@ -133,10 +133,6 @@ def autograd_threads(export: Export, process: int) -> list[str]:
     )
     found = [thread for thread, name in named if export.text(name).startswith("pt_autograd")]
     return list(threads(process, np.array(found, np.int64)).to_pylist())
-
-
-def _numbers(columns: dict[str, Integers]) -> dict[str, pa.Array]:
-    return {name: nullable(values.astype(np.int64), values < 0) for name, values in columns.items()}
 
 
 def _memory(kind: int) -> str:

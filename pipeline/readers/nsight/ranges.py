@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import ABSENT, Integers, Mask, distinct, integers, nullable, pick, previous
+from ...arrays import Integers, Mask, distinct, integers, pick, previous
 from ...formats.nsight import RANGES, Export, in_process, process_of, whole
 from ..pytorch.events import KinetoCategory
 from ..pytorch.names import stable_name, without_numbers
@@ -55,7 +55,7 @@ def tables(export: Export, process: int, last: int, programs: set[str], notes: l
     thread, start, end = (integers(table[name]) for name in ("thread", "start", "end"))
     is_operator = (integers(table["suffix"]) > 0) | named(re.compile("aten::"))
     names = _without_counters(names, np.bincount(code[~is_operator], minlength=len(names)))
-    sequence, is_gradient = integers(table["sequence"], ABSENT), is_operator & named(_GRADIENT)
+    is_gradient = is_operator & named(_GRADIENT)
 
     name = pa.array(names, pa.string()).dictionary_encode().take(code)
     end = _closed(
@@ -66,8 +66,8 @@ def tables(export: Export, process: int, last: int, programs: set[str], notes: l
         "thread": threads(process, thread),
         "dims": table["dims"],
         "is_old": is_operator,  # as in 2021, a `record_function` looks like an operator
-        "Sequence number": nullable(sequence, sequence == ABSENT),
-        "Fwd thread id": nullable(is_gradient.astype(np.int64), ~is_gradient),
+        "Sequence number": table["sequence"],
+        "Fwd thread id": is_gradient.astype(np.int8),
     }
     # Within an operator, the range of a library's call would take its kernels.
     return [pa.table(columns).filter(~(named(_LIBRARY_CALL) & is_operator.any()))]

@@ -45,7 +45,7 @@ def arithmetic(calls: Calls) -> Arithmetic:
     # Scalars, such as a slice's bounds, differ from call to call, and only the higher levels need theirs.
     needs_values = has_rule & name.where(lambda text: rule_for(text)[0] > Level.ELEMENTWISE)
     columns = (name.code, events.dims.code, events.types.code, np.where(needs_values, events.values.code, -1))
-    signature, first = distinct(*(column[ops].astype(np.int64) for column in columns))
+    signature, first = distinct(*(column[ops] for column in columns))
     inputs, counts = [], []
     for row in ops[first].tolist():
         values = events.values.of(row) if needs_values[row] else ""

@@ -7,12 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ...arrays import ABSENT, Integers, Mask, distinct, follow, holds, latest, pick
+from ...arrays import Integers, Mask, distinct, follow, holds, latest, lookup, narrow, no_rows, pick
 from ...arrays.spans import nested_time, parents
 from ...arrays.trees import above, nearest
 from ...schema.collectives import communicates
 from ..categories import kernel_function
-from ..events import launches
 from .events import KinetoCategory, KinetoEvents
 
 BACKWARD_MARK = "autograd::engine::evaluate_function: "
@@ -44,13 +43,10 @@ class Calls:
         self.is_scope = events.has(KinetoCategory.MODULE) | is_annotation & ~self.is_op
         self.op = np.where(holds(self.is_op, parent), parent, -1)  # the op that it lies directly in
 
-        self.work = events.rows(
-            KinetoCategory.KERNEL, KinetoCategory.COPY
-        )  # the rows of all that ran on a device
-        runtime = events.rows(KinetoCategory.RUNTIME)
-        self.launch = np.full(len(events), -1, np.int32)
+        self.work = events.rows(KinetoCategory.KERNEL, KinetoCategory.COPY)  # all that ran on a device
+        runtime, self.launch = events.correlated_calls(), no_rows(len(events))
         self.launch[self.work] = pick(
-            runtime, launches(events.correlation[runtime], events.correlation[self.work])
+            runtime, lookup(events.correlation[runtime], events.correlation[self.work])
         )
         self.op[self.work] = pick(self.op, self.launch[self.work])
         # These three are masks. A graph's kernels were not launched by the op that replays it.
@@ -73,12 +69,10 @@ class Calls:
         self.is_module_call = events.has(KinetoCategory.MODULE) & ~holds(
             events.name.where(lambda name: name.startswith(INDUCTOR_GRAPH)), self.holder
         )
-        self.nested = self._nested()  # picoseconds
+        self.nested = narrow(self._nested())  # picoseconds
         self.starts_backward = self._starts_backward()  # a mask
         self.backward = nearest(self.holder, self.starts_backward)  # the backward call that it is, or is in
-        self.forward = pick(self._forward_ops(), self.backward).astype(
-            np.int32
-        )  # the forward op of that call
+        self.forward = pick(self._forward_ops(), self.backward)  # the forward op of that call
 
     @cached_property
     def frame(self) -> Integers:
@@ -109,10 +103,10 @@ class Calls:
         """
         events = self.events
         rows = np.concatenate([events.rows(category) for category in (*holders, *held)])
-        parent = np.full(len(events), -1, np.int32)
+        parent = no_rows(len(events))
         if len(rows):
             inner = parents(events.thread.code[rows], events.start[rows], events.end[rows])
-            parent[rows] = pick(rows, above(inner, np.isin(events.category[rows], holders)))
+            parent[rows] = pick(rows, above(inner, events.has(*holders)[rows]))
         return parent
 
     def _nested(self) -> Integers:
@@ -140,16 +134,16 @@ class Calls:
     def _forward_ops(self) -> Integers:
         """For each start of a backward call, the last forward op to start with its sequence number."""
         events = self.events
-        numbered = self.is_op & (events.sequence != ABSENT)
+        numbered = self.is_op & (events.sequence >= 0)
         offered = np.flatnonzero(numbered & (events.forward_thread <= 0) & ~self.starts_backward)
         # The engine's call loses its number if a hook opens an annotation in it, as FSDP's do. Its function
         # keeps the number.
         stands_in = numbered & (events.forward_thread > 0) & holds(self.starts_backward & ~numbered, self.op)
         asking = np.flatnonzero(numbered & self.starts_backward | stands_in)
-        thread = events.thread.code.astype(np.int64)
+        thread = events.thread.code
         wanted = [self._forward_threads(offered, asking), events.sequence[asking]]
         keys = [thread[offered], events.sequence[offered]]
-        forward = np.full(len(events), -1)
+        forward = no_rows(len(events))
         forward[asking] = pick(offered, latest(keys, events.start[offered], wanted, events.start[asking] - 1))
         forward[self.op[stands_in]], numbered[self.op[stands_in]] = forward[stands_in], True
 
@@ -163,7 +157,7 @@ class Calls:
     def _forward_threads(self, offered: Integers, asking: Integers) -> Integers:
         """Each thread has its own count, and `Fwd thread id` is no `tid`: take the thread that fits most."""
         events = self.events
-        offered = offered[distinct(events.thread.code[offered].astype(np.int64), events.sequence[offered])[1]]
+        offered = offered[distinct(events.thread.code[offered], events.sequence[offered])[1]]
         threads = np.full(len(asking), -1)
         for number in np.unique(events.forward_thread[asking]):
             chosen = events.forward_thread[asking] == number

@@ -27,7 +27,7 @@ def collective_details(calls: Calls, arithmetic: Arithmetic, rows: Integers) -> 
     annotation = nearest(calls.op, calls.is_op & events.name.where(BACKEND_CALL.match))[rows]
     stated = facts["Collective name"].combine_chunks().fill_null("").dictionary_encode()
     named_by = np.where(annotation < 0, rows, annotation)
-    code, first = distinct(integers(stated.indices), events.name.code[named_by].astype(np.int64))
+    code, first = distinct(integers(stated.indices), events.name.code[named_by])
     texts = zip(stated.take(first).to_pylist(), named_by[first].tolist(), strict=True)
     names = [
         collective_name(text or BACKEND_CALL.sub("", kernel_function(events.name.of(row))))

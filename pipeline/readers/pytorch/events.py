@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import ABSENT, Integers, Mask, integers, is_among, lookup, narrow, nullable, pick, true_rows
+from ...arrays import ABSENT, Integers, Mask, integers, is_among, lookup, narrow, nullable, true_rows
 from ...discovery.files import InputFile
 from ...errors import ProfileError
 from ...formats import MODULE_MARK, TENSORS_KEY
@@ -121,7 +121,8 @@ class Texts(NamedTuple):
 class KinetoEvents:
     """Each array has one item for each event, in order of time. Times are picoseconds from `origin_ns`.
 
-    `table` has the columns that `_columns` gives, or those of them for which its source has values.
+    `columns` are those that `_columns` gives, or those for which the source has values. They are taken out of
+    it as they are sorted. A number that the file does not give is -1.
     """
 
     scopes_follow_forward = True  # whether a gradient's name, like its layer, is from its forward op's scope
@@ -133,10 +134,10 @@ class KinetoEvents:
     def __init__(
         self,
         path: str,
-        table: pa.Table,
+        columns: dict[str, pa.ChunkedArray],
         header: dict[str, Any],
-        memory: pa.Table | None = None,
-        collectives: pa.Table | None = None,
+        memory: pa.Table = _NO_ARGUMENTS,
+        collectives: pa.Table = _NO_ARGUMENTS,
     ) -> None:
         self.path, self.header = path, header
         self.notes: list[str] = []
@@ -145,21 +146,21 @@ class KinetoEvents:
         self.world_size: int = job.get("world_size") or 0
         self.has_one_group = job.get("pg_count") == 1
 
-        start = integers(table["start"])
-        order = np.argsort(start, kind="stable")
-        self.category = table["category"].to_numpy()[order]
+        start = integers(columns.pop("start"))
+        start = start[order := np.argsort(start, kind="stable").astype(np.int32)]
+        self.category = columns.pop("category").to_numpy()[order]
+        self.origin_ns, self.start, self.end = self._times(start, integers(columns.pop("length"))[order])
         self.name, self.thread, self.dims, self.types, self.values, self.call_stack = (
-            _texts(table, name, order) for name in ("name", "thread", "dims", "types", "values", "call_stack")
+            _texts(columns, name, order)
+            for name in ("name", "thread", "dims", "types", "values", "call_stack")
         )
-        numbers = [_numbers(table, name, order) for name in _NUMBERS]
+        numbers = [_numbers(columns, name, order) for name in _NUMBERS]
         self.correlation, self.sequence, self.forward_thread, self.device = numbers[:4]
         self.stream, self.awaited_stream, self.awaited_call = numbers[4:]
-        self.origin_ns, self.start, self.end = self._times(start[order], integers(table["length"])[order])
-        self._order = narrow(order)
-        self._memory = _NO_ARGUMENTS if memory is None else memory
-        self._collectives = _NO_ARGUMENTS if collectives is None else collectives
-        self.describes_collective = np.isin(order, integers(self._collectives["row"]))
-        self._tell_apart(_numbers(table, "is_old", order) > 0)
+        self._memory, self._collectives = _in_order(memory, order), _in_order(collectives, order)
+        self.describes_collective = np.zeros(len(order), bool)
+        self.describes_collective[integers(self._collectives["row"])] = True
+        self._tell_apart(_numbers(columns, "is_old", order) > 0)
 
     def __len__(self) -> int:
         return len(self.category)
@@ -170,31 +171,34 @@ class KinetoEvents:
     def has(self, *categories: KinetoCategory) -> Mask:
         return is_among(self.category, categories)
 
+    def correlated_calls(self) -> Integers:
+        """The runtime's calls that have a correlation id."""
+        return true_rows(self.has(KinetoCategory.RUNTIME) & (self.correlation >= 0))
+
     def memory(self, rows: Integers) -> pa.Table:
         """The arguments of these allocations and releases."""
-        return self._arguments(self._memory, rows)
+        return _arguments(self._memory, rows)
 
     def collectives(self, rows: Integers) -> pa.Table:
         """What these events say of their collective: NULL for those that say nothing."""
-        return self._arguments(self._collectives, rows)
-
-    def _arguments(self, table: pa.Table, rows: Integers) -> pa.Table:
-        found = lookup(integers(table["row"]), pick(self._order, rows))
-        return table.take(nullable(found, found < 0))
+        return _arguments(self._collectives, rows)
 
     def _times(self, start: Integers, length: Integers) -> tuple[int, Integers, Integers]:
+        """In picoseconds, and in place of the nanoseconds that it is given."""
         on_host = start[~self.has(KinetoCategory.KERNEL, KinetoCategory.COPY)]  # a GPU's clock may be far off
         clock = on_host if len(on_host) else start
         first = int(clock[np.searchsorted(clock, clock[len(clock) // 2] - _FARTHEST_NS)])
         if (impossible := (length < 0) | (length > _LONGEST_NS)).any():
             self.notes.append(f"{impossible.sum()} events have an impossible duration; they count as 0.")
-            length = np.where(impossible, 0, length)
+            length[impossible] = 0
         self.lost_lengths = bool(impossible.mean() > NOTEWORTHY_LOSS)
         if 1000 * length.sum(dtype=np.float64) >= 2.0**63:
             raise ProfileError(self.path, "it is damaged (its times are too large to add up)")
-        start = np.clip(start - first, -_FARTHEST_NS, _FARTHEST_NS) * 1000
+        start -= first
+        np.multiply(start.clip(-_FARTHEST_NS, _FARTHEST_NS), 1000, out=start)
+        np.add(start, 1000 * length, out=length)
         origin = first + self.header.get("baseTimeNanoseconds", 0)
-        return origin if 0 <= origin < 2**62 else 0, start, start + 1000 * length
+        return origin if 0 <= origin < 2**62 else 0, start, length
 
     def _tell_apart(self, is_old: Mask) -> None:
         """Kineto's categories are coarser than ours; names do the rest."""
@@ -203,7 +207,7 @@ class KinetoEvents:
             MODULE_MARK + found[1].replace(".", "/") if (found := _LIGHTNING_MODULE.match(text)) else text
             for text in name.distinct[:]
         )
-        unlike_operator = is_old & (self.sequence == ABSENT) & ~name.where(_BACKWARD_OR_OPERATOR.match)
+        unlike_operator = is_old & (self.sequence < 0) & ~name.where(_BACKWARD_OR_OPERATOR.match)
         category[
             self.has(KinetoCategory.OPERATOR) & (name.where(_OLD_ANNOTATION.match) | unlike_operator)
         ] = KinetoCategory.ANNOTATION
@@ -256,7 +260,9 @@ def read_events(file: InputFile) -> KinetoEvents:
         raise ProfileError(
             file.path, "it is merged from several processes' traces; ingest each one's own file"
         )
-    found = KinetoEvents(file.path, table, header, memory, collectives)
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    del table
+    found = KinetoEvents(file.path, columns, header, memory, collectives)
     found.notes[:0] = [
         f"{n:,} events of the category {name!r} are not read." for name, n in unread.most_common(5)
     ]
@@ -329,15 +335,26 @@ def _columns(
     )
 
 
-def _numbers(table: pa.Table, name: str, order: Integers) -> Integers:
-    if name not in table.column_names or table[name].null_count == len(order):
-        return np.broadcast_to(np.int64(ABSENT), len(order))  # which takes no memory
-    return integers(table[name].cast(pa.int64()), ABSENT)[order]
+def _numbers(columns: dict[str, pa.ChunkedArray], name: str, order: Integers) -> Any:
+    if (values := columns.pop(name, None)) is None or values.null_count == len(order):
+        return np.broadcast_to(np.int16(-1), len(order))  # which takes no memory
+    return narrow(integers(values.cast(pa.int64()), -1).clip(min=-1))[order]
 
 
-def _texts(table: pa.Table, name: str, order: Integers) -> Texts:
-    if name not in table.column_names:
-        return Texts(np.broadcast_to(np.int32(0), len(order)), [""])
-    values = table[name].combine_chunks()
+def _texts(columns: dict[str, pa.ChunkedArray], name: str, order: Integers) -> Texts:
+    if name not in columns:
+        return Texts(np.broadcast_to(np.int16(0), len(order)), [""])
+    values = columns.pop(name).combine_chunks()
     values = values.fill_null("") if values.null_count else values
-    return Texts(values.indices.to_numpy()[order], values.dictionary.to_pylist())
+    return Texts(narrow(values.indices.to_numpy())[order], values.dictionary.to_pylist())
+
+
+def _in_order(arguments: pa.Table, order: Integers) -> pa.Table:
+    """With each `row` as a place in `order`."""
+    rows = integers(arguments["row"])
+    return arguments.set_column(0, "row", pa.array(lookup(order, rows))) if len(rows) else arguments
+
+
+def _arguments(arguments: pa.Table, rows: Integers) -> pa.Table:
+    found = lookup(integers(arguments["row"]), rows)
+    return arguments.take(nullable(found, found < 0))

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from ... import schema
-from ...arrays import Integers, Mask, distinct, holds, pick
+from ...arrays import Integers, Mask, distinct, holds, no_rows, pick, true_rows
 from ...arrays.trees import above, depths, nearest, paths
 from ...errors import ProfileError
 from ...files.limits import MAX_SCOPE_DEPTH
@@ -64,8 +64,8 @@ class Graph:
         """Each event's node: an op's own; for device work, its op's, or one of its own; else -1."""
         events = calls.events
         is_orphan = calls.has_own_node
-        rows = np.flatnonzero(calls.is_op & ~calls.only_compiles | is_orphan)
-        site = np.where(is_orphan, calls.launch, np.arange(len(events)))[rows]  # where the host asked for it
+        rows = true_rows(calls.is_op & ~calls.only_compiles | is_orphan)
+        site = np.where(is_orphan[rows], calls.launch[rows], rows)  # where the host asked for it
         all_scopes, scope = scopes(calls)
         all_stacks, stack = stacks(calls)
         phase = _phases(
@@ -80,16 +80,13 @@ class Graph:
         communicates[rows] |= holds(shards | holds(shards, calls.forward), site)
         scope, stack, phase = (pick(column, site, 0) for column in (scope, stack, phase))
 
-        place = np.full(len(events), -1)
+        place = no_rows(len(events))
         place[rows] = np.arange(len(rows))
         parent = pick(place, calls.op[rows])
         parent[calls.starts_backward[rows] | (scope != scope[parent]) | (phase != phase[parent])] = -1
         if depths(parent).max(initial=0) >= MAX_SCOPE_DEPTH:
             raise ProfileError(events.path, f"its ops nest over {MAX_SCOPE_DEPTH:,} deep, which is the limit")
-        tree = paths(
-            parent,
-            distinct(events.name.code[rows].astype(np.int64), scope, stack, phase, site.clip(max=0))[0],
-        )
+        tree = paths(parent, distinct(events.name.code[rows], scope, stack, phase, site < 0)[0])
 
         numbers: list[int] = []
         for outer, at in zip(tree.parent.tolist(), tree.first_row.tolist(), strict=True):
@@ -105,8 +102,9 @@ class Graph:
                     bool(communicates[rows[at]]),
                 )
             )
-        node = np.full(len(events), -1)
-        node[rows] = np.array(numbers, np.int64)[tree.of_row]
+        node = no_rows(len(events))
+        node[rows] = np.array(numbers, np.int32)[tree.of_row]
+        del place, parent, tree, site, scope, stack, phase
         self._describe(node[rows], arithmetic, rows)
         return np.where(calls.is_op | is_orphan, node, pick(node, calls.op))
 

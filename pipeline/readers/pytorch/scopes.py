@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import ABSENT, Integers, bounds, distinct, holds, latest, pick
+from ...arrays import ABSENT, Integers, all_rows, bounds, distinct, holds, latest, no_rows, pick
 from ...arrays.trees import above, depths, nearest, paths
 from ...errors import ProfileError
 from ...files.limits import MAX_SCOPE_DEPTH
@@ -58,7 +58,7 @@ def scopes(calls: Calls) -> tuple[list[Scope], Integers]:
 def _scopes(calls: Calls, holder: Integers) -> tuple[list[Scope], Integers]:
     events, around = calls.events, _innermost_scopes(calls, holder)
     rows = np.flatnonzero(calls.is_scope)
-    place = np.full(len(events), -1)
+    place = no_rows(len(events))
     place[rows] = np.arange(len(rows))
     parent = pick(place, around[_first_calls(calls)[rows]])
     if depths(parent).max(initial=0) >= MAX_SCOPE_DEPTH:
@@ -73,7 +73,7 @@ def _scopes(calls: Calls, holder: Integers) -> tuple[list[Scope], Integers]:
         whole = module and events.has_module_paths
         found.append(found[outer + 1].inner(texts[label[row]], is_module=module, is_whole_path=whole))
     numbers: dict[Scope, int] = {}
-    number = np.array([numbers.setdefault(scope, len(numbers)) for scope in found], np.int64)
+    number = np.array([numbers.setdefault(scope, len(numbers)) for scope in found], np.int32)
     return list(numbers), number[pick(tree.of_row, pick(place, around)) + 1]
 
 
@@ -97,9 +97,9 @@ def _first_calls(calls: Calls) -> Integers:
     outer = pick(nearest(calls.holder, is_module | calls.starts_backward), calls.holder)
     again = np.flatnonzero(is_module & holds(calls.starts_backward, outer))
     first = np.flatnonzero(is_module & (calls.backward < 0))
-    name = events.name.code.astype(np.int64)
+    name = events.name.code
     found = pick(first, latest([name[first]], events.start[first], [name[again]], events.start[again] - 1))
-    rows = np.arange(len(events))
+    rows = all_rows(len(events))
     rows[again[found >= 0]] = found[found >= 0]
     return rows
 
@@ -114,7 +114,7 @@ def _labels(events: KinetoEvents, rows: Integers) -> tuple[list[str], Integers]:
     step = np.searchsorted(
         events.start[next(filter(np.any, signs), signs[0])], events.start[rows], side="right"
     )
-    code, first = distinct(events.name.code[rows].astype(np.int64), events.category[rows].astype(np.int64))
+    code, first = distinct(events.name.code[rows], events.category[rows])
     earliest, last = bounds(code, step, step, len(first))
     names = [events.name.of(row) for row in rows[first].tolist()]
     is_module = (events.category[rows[first]] == KinetoCategory.MODULE).tolist()

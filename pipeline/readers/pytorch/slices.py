@@ -7,7 +7,19 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from ...arrays import ABSENT, Integers, Mask, distinct, holds, latest, narrow, nullable, pick, true_rows
+from ...arrays import (
+    Integers,
+    Mask,
+    all_rows,
+    distinct,
+    holds,
+    latest,
+    narrow,
+    no_rows,
+    nullable,
+    pick,
+    true_rows,
+)
 from ...arrays.spans import parents
 from ...arrays.trees import above, nearest
 from ...formats import MODULE_MARK
@@ -42,8 +54,8 @@ def to_events(calls: Calls, figures: Arithmetic, node: Integers) -> tuple[Events
     raw = calls.events
     names, name, category = _categorised(calls)
     is_work = raw.has(KinetoCategory.KERNEL, KinetoCategory.COPY)
-    on_host = np.concatenate([np.flatnonzero((raw.category == kind) & (category >= 0)) for kind in _NESTING])
-    parent = np.full(len(raw), -1, np.int32)
+    on_host = np.concatenate([true_rows(raw.has(kind) & (category >= 0)) for kind in _NESTING])
+    parent = no_rows(len(raw))
     parent[on_host] = pick(on_host, parents(raw.thread.code[on_host], raw.start[on_host], raw.end[on_host]))
 
     rows = true_rows(category >= 0)
@@ -52,17 +64,19 @@ def to_events(calls: Calls, figures: Arithmetic, node: Integers) -> tuple[Events
     tracks = [_track(raw.thread.of(rows[row]), int(gpu[row])) for row in first.tolist()]
     order = np.argsort(track := narrow(track), kind="stable")
     rows, track = rows[order], track[order]
-    slice_id = np.full(len(raw) + 1, -1, np.int32)
-    slice_id[rows] = np.arange(len(rows))
     del on_host, gpu, order
+    slice_id = no_rows(len(raw) + 1)
+    slice_id[rows] = all_rows(len(rows))
+    parent, name, linked = slice_id[parent[rows]], narrow(name)[rows], _flows(calls)
+    linked = linked._replace(source=slice_id[linked.source], target=slice_id[linked.target])
 
     # An op's call and its figures go with its first kernel, if it has one.
     launched = calls.work[~calls.has_own_node[calls.work]]
     launched = launched[np.argsort(raw.category[launched], kind="stable")]
     launched = launched[distinct(calls.op[launched])[1]]
-    call = np.where(calls.is_op & ~calls.only_compiles | calls.has_own_node, np.arange(len(raw)), -1)
+    call = np.where(calls.is_op & ~calls.only_compiles | calls.has_own_node, all_rows(len(raw)), -1)
     call[launched], call[calls.op[launched]] = calls.op[launched], -1
-    call = call[rows].astype(np.int32)
+    call = call[rows]
 
     markers, collectives = raw.rows(KinetoCategory.STEP), np.flatnonzero(calls.is_collective)
     matches = (NUMBERED_MARKER.fullmatch(raw.name.of(row)) for row in markers.tolist())
@@ -74,22 +88,15 @@ def to_events(calls: Calls, figures: Arithmetic, node: Integers) -> tuple[Events
     if any(raw.dims.distinct):
         for key, values in (("float_ops", figures.float_ops), ("bytes_accessed", figures.bytes_accessed)):
             details[key] = nullable(values[call], (call < 0) | (values[call] == UNKNOWN))
-    found = _flows(calls)
-    return Events(
-        tracks,
-        names,
-        track,
-        slice_id[parent[rows]],
-        raw.start[rows],
-        raw.end[rows],
-        category[rows],
-        narrow(name[rows]),
-        narrow(np.where((calls.is_op | is_work)[rows], node[rows], -1)),
+    figured = (
+        narrow(np.where(calls.is_op | is_work, node, -1))[rows],
         calls.nested[rows],
-        (call >= 0).astype(np.int8),
-        found._replace(source=slice_id[found.source], target=slice_id[found.target]),
-        details,
-    ), slice_id
+        (call >= 0).view(np.int8),
+    )
+    del call
+    start, end = raw.start[rows], raw.end[rows]
+    events = Events(tracks, names, track, parent, start, end, category[rows], name, *figured, linked, details)
+    return events, slice_id
 
 
 def _track(thread: str, gpu: int) -> Track:
@@ -104,10 +111,7 @@ def _categorised(calls: Calls) -> tuple[list[str], Integers, Integers]:
     raw = calls.events
     is_timed = raw.has(KinetoCategory.ANNOTATION, KinetoCategory.OPERATOR)
     computes = _computes(calls)
-    kind = np.select(
-        [computes, calls.is_op], [len(KinetoCategory) + 1, len(KinetoCategory) + 2], raw.category
-    )
-    rows = np.flatnonzero(
+    rows = true_rows(
         ~raw.has(
             KinetoCategory.FRAME,
             KinetoCategory.BUILTIN,
@@ -116,7 +120,7 @@ def _categorised(calls: Calls) -> tuple[list[str], Integers, Integers]:
             KinetoCategory.UNUSED_STEP,
         )
     )
-    code, first = distinct(raw.name.code[rows], kind[rows])
+    code, first = distinct(raw.name.code[rows], raw.category[rows], calls.is_op[rows], computes[rows])
 
     def describe(row: int) -> tuple[str, Category]:
         text = raw.name.of(row)
@@ -188,7 +192,7 @@ def _flows(calls: Calls) -> Flows:
     launched, unmatched = work[calls.launch[work] >= 0], work[calls.launch[work] < 0]
     # Correlation ids rise with time. So where a launch is missing, the call before it stands in, and work
     # with no call before it was launched before tracing began.
-    runtime = np.flatnonzero(raw.has(KinetoCategory.RUNTIME) & (raw.correlation != ABSENT))
+    runtime = raw.correlated_calls()
     runtime = runtime[np.argsort(raw.correlation[runtime], kind="stable")]
     unmatched = unmatched[(raw.correlation[unmatched] > 0) & (len(runtime) > 0)]
     before = pick(runtime, np.searchsorted(raw.correlation[runtime], raw.correlation[unmatched]) - 1)
@@ -203,11 +207,11 @@ def _flows(calls: Calls) -> Flows:
 
 def _stream_waits(calls: Calls) -> Flows:
     """From the last work launched on one stream before an event, to the first on another after its wait."""
-    raw, work = calls.events, calls.work[np.argsort(calls.events.start[calls.work], kind="stable")]
+    raw, work = calls.events, calls.work
     waits = np.flatnonzero(
         raw.has(KinetoCategory.SYNC_RECORD) & (raw.awaited_stream >= 0) & (raw.awaited_call > 0)
     )
-    work = work[raw.correlation[work] != ABSENT]
+    work = work[raw.correlation[work] >= 0]
     if not len(waits):
         return all_flows()
 

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from ...arrays import Integers, pick
+from ...arrays import Integers, no_rows, pick
 from ...arrays.trees import depths, nearest, paths
 from ...errors import ProfileError
 from ...files.limits import MAX_STACK_DEPTH
@@ -31,7 +31,7 @@ def stacks(calls: Calls) -> tuple[list[Stack], Integers]:
     rows = events.rows(KinetoCategory.FRAME)
     if not len(rows):
         return _listed_stacks(calls)
-    place = np.full(len(events), -1)
+    place = no_rows(len(events))
     place[rows] = np.arange(len(rows))
     parent = pick(place, calls.frame[rows])
     if depths(parent).max() >= MAX_STACK_DEPTH:
@@ -91,4 +91,4 @@ def _listed_stacks(calls: Calls) -> tuple[list[Stack], Integers]:
     listed, parse = calls.events.call_stack, cache(frame)
     found = [tuple(parse(name) for name in reversed(text.split(";")) if name) for text in listed.distinct]
     source = nearest(calls.op, listed.where(bool))
-    return [(), *found], pick(listed.code.astype(np.int64), source) + 1
+    return [(), *found], pick(listed.code, source) + 1

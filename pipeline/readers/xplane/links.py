@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays import ABSENT, Integers, Mask, bounds, distinct, is_among, joined, latest, lookup, pick
 from ...schema import Category, FlowKind
-from ..events import Flows, all_flows, flows, launches
+from ..events import Flows, all_flows, flows
 from .space import Role, Space
 
 _LAST_NUMBER = re.compile(r"(?<![0-9])([0-9]{1,18})$")
@@ -58,7 +58,7 @@ def find_flows(space: Space, kept: Mask, category: Integers, name: Integers, mar
         np.flatnonzero(space.has("correlation_id") & space.on_host & kept),
         space.rows(Role.GPU_STREAM),
     )
-    launch = launches(space.stat("correlation_id", callers), space.stat("correlation_id", kernels))
+    launch = lookup(space.stat("correlation_id", callers), space.stat("correlation_id", kernels))
     ops, programs = space.rows(Role.TPU_OPS, Role.TPU_FRAMEWORK_OPS), space.rows(Role.TPU_MODULES)
     ops = ops[kept[ops]]
     device = np.unique([lane.device for lane in space.lanes], return_inverse=True)[1]
