@@ -15,11 +15,11 @@ Made = TypeVar("Made")
 
 def map_ahead(function: Callable[[Item], Made], items: Iterable[Item], ahead: int) -> Iterator[Made]:
     """As `map`, with at most `ahead` results made before they are asked for. It needs a second core."""
-    if pa.cpu_count() == 1:
+    if pa.cpu_count() == 1 or not ahead:
         yield from map(function, items)
         return
     pending: deque[Future[Made]] = deque()
-    with ThreadPoolExecutor(max(ahead, 1)) as threads:
+    with ThreadPoolExecutor(ahead) as threads:
         for item in items:
             pending.append(threads.submit(function, item))
             if len(pending) > ahead:

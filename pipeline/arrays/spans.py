@@ -90,7 +90,7 @@ def union(start: Integers, end: Integers) -> Intervals:
 def _rising(values: Integers) -> Integers:
     """A merge sort is ten times as quick on a few rising runs, and five times as slow on many."""
     falls = np.count_nonzero(values[1:] < values[:-1])
-    return np.sort(values, kind="stable" if falls < _FEW_RUNS else "quicksort")
+    return np.sort(values, kind="stable" if falls < _FEW_RUNS else "quicksort") if falls else values
 
 
 def open_until(start: Integers, end: Integers, times: Integers) -> Integers:

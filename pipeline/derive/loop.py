@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import ABSENT, Integers, Mask, bounds, distinct, is_among, joined, latest, pick, sums
+from ..arrays import ABSENT, Integers, Mask, bounds, distinct, is_among, joined, latest, pick, sums, true_rows
 from ..arrays.spans import Intervals, boundaries, holder, open_until, parents, topmost, union
 from ..arrays.trees import has_above, nearest
 from ..readers.events import HOST_DEVICE, TAKES_TURNS, Events
@@ -58,7 +58,7 @@ def find_loop(events: Events) -> Loop:
     may_run = is_thread & (~is_worker | (np.arange(count) == main) | (main < 0))
 
     is_call = events.has(*CALLS, *RUNTIME_CALLS) & events.by_track(may_run)
-    calls = np.flatnonzero(is_call)
+    calls = true_rows(is_call)
     calls = calls[~has_above(events.parent, is_call, calls)]
     calls = calls[np.argsort(events.start[calls], kind="stable")]
     track = events.track[calls]
@@ -102,7 +102,7 @@ def blocking_calls(events: Events, rows: Integers) -> Integers:
 def loop_spans(events: Events, loop: Loop) -> Spans:
     """Labels all that the loop's threads did. The spans overlap; `parts.flattened` says which counts."""
     is_range = events.on(lambda track: track.kind is TrackKind.MARKERS and track.device == HOST_DEVICE)
-    rows = np.flatnonzero(loop.holds | is_range)
+    rows = true_rows(loop.holds | is_range)
     category, calls = events.category[rows], loop.calls
 
     def named(code: int, kind: int) -> Label:

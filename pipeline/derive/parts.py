@@ -32,22 +32,12 @@ def _ranked(loop: Spans) -> Spans:
     """The loop's spans that can name anything. Where they overlap, the last one counts.
 
     Compilation counts first, by its outermost span. Then comes input, then the innermost of the job's own
-    functions and the framework's spans, then an annotation. A library's function names only what is left,
-    and is the framework's if it calls the framework. A module's call comes last.
+    functions and the framework's spans, then an annotation. A library's function names only what is left.
+    A module's call comes last.
     """
-    framework = loop.of(Part.FRAMEWORK)
-    entered = np.sort(framework.start)
     is_library = loop.where(lambda label: label.category is Category.LIBRARY)
-    library = loop.take(is_library)
-    runs_step = np.searchsorted(entered, library.start) < np.searchsorted(entered, library.end)
-    running = library.take(runs_step)
-    running = running.take(holder(*union(framework.start, framework.end), running.start) < 0)
-    firm, weak = loop.take(~is_library), library.take(~runs_step)
-    hiding = firm.take(firm.where(lambda label: label.category is not Category.MODULE))
-    taken = union(hiding.start, hiding.end)
-    weak = weak.take(weak.end > pick(taken[1], holder(*taken, weak.start), ABSENT))  # most are hidden
-    loop = together(alike(OTHER_FRAMEWORK, running.start, running.end), firm, weak)
-
+    if is_library.any():
+        loop = _with_libraries(loop.take(~is_library), loop.take(is_library))
     tiers: dict[Category | None, int] = {
         Category.MODULE: -1,
         Category.LIBRARY: 0,
@@ -58,6 +48,19 @@ def _ranked(loop: Spans) -> Spans:
     tier = np.array([tiers.get(label.category, 2) for label in loop.labels], np.int8)[loop.label]
     sign = 1 - 2 * is_among(tier, (tiers[Category.COMPILATION], tiers[Category.LIBRARY])).astype(np.int8)
     return loop.take(np.lexsort((-sign * loop.end, sign * loop.start, tier)))
+
+
+def _with_libraries(loop: Spans, library: Spans) -> Spans:
+    """A library's function is the framework's if it calls the framework. Most others are hidden, and go."""
+    framework = loop.of(Part.FRAMEWORK)
+    entered = np.sort(framework.start)
+    runs_step = np.searchsorted(entered, library.start) < np.searchsorted(entered, library.end)
+    running, weak = library.take(runs_step), library.take(~runs_step)
+    running = running.take(holder(*union(framework.start, framework.end), running.start) < 0)
+    hiding = loop.take(loop.where(lambda label: label.category is not Category.MODULE))
+    taken = union(hiding.start, hiding.end)
+    weak = weak.take(weak.end > pick(taken[1], holder(*taken, weak.start), ABSENT))
+    return together(alike(OTHER_FRAMEWORK, running.start, running.end), loop, weak)
 
 
 def step_parts(

@@ -117,6 +117,7 @@ def _account(recording: Recording, keep: Keep) -> tuple[Derived, Integers]:
     del work, kernels
 
     pace, activity = working.pace(), loop_spans(events, loop)
+    del loop
     derived.steps = steps = found or one_piece(events, pace, activity)
     if not len(steps):
         step[:] = -1

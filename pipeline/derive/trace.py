@@ -28,7 +28,6 @@ from .steps import KINDS, UNKNOWN
 Add = Callable[[str, pa.Table], None]  # takes a table's name and some of its rows
 
 _SOURCES: tuple[StepSource, ...] = ("markers", "inferred", "none")  # the best that any host has counts
-_CHUNKS_AHEAD = 2  # more threads would hold more rows, and wait for the one that writes
 _NAME_A_KERNEL = [c.name.lower() for c in (Category.INSTRUCTION, Category.COLLECTIVE, Category.COPY)]
 
 
@@ -96,7 +95,7 @@ def trace_tables(members: Sequence[Member], snapshots: pa.Table, add: Add) -> Ru
 
     stepless, devices = [], set[str]()
     chunks = [(member, name, load) for member in members for name, load in member.derived.chunks]
-    for tables in map_ahead(lambda chunk: _chunk_tables(*chunk), chunks, _CHUNKS_AHEAD):
+    for tables in map_ahead(lambda chunk: _chunk_tables(*chunk), chunks, ahead=1):
         for name, rows in tables.items():
             if name == schema.NODE_STEPS.name:
                 devices.update(filter(None, rows["device"].unique().to_pylist()))

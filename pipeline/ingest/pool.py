@@ -16,7 +16,7 @@ from types import ModuleType
 
 from .. import readers
 from ..errors import Error
-from ..process import claim_process, load_pyarrow, reuse_freed_memory
+from ..process import claim_process, load_pyarrow
 from ..store.backend import Backend
 from . import machine
 from .batches import Batch, Batches, FileRead
@@ -171,7 +171,6 @@ def _serve(backend: Backend, pipe: Connection) -> None:
     """For each batch it sends counts of runs read, then a summary, an `Error`, or why it gave up."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     claim_process()
-    reuse_freed_memory()
     # Rust and C++ print a backtrace as they abort. The driver says what happened.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     threading.Thread(target=_follow_driver, daemon=True).start()

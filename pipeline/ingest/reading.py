@@ -39,7 +39,7 @@ def read_file(file: InputFile, keep: Keep = hold) -> list[Derived]:
 
     derived = list(map(derive, readers.read_file(file)))  # which holds no recording while the next is read
     if sum(one.slice_count for one in derived) > _MANY_SLICES:
-        return_freed_memory()  # Arrow, which makes the tables, cannot use it
+        return_freed_memory()  # the threads that make the tables have heaps of their own
     return derived
 
 
@@ -77,7 +77,8 @@ def _join(
 ) -> tuple[Profile, list[Member]]:
     """The one graph of a trace's files, and its recordings by host and time."""
     files = sorted(files, key=lambda file: file.path)
-    read = list(map_ahead(read_one, files, int(max(file.size for file in files) <= _SMALL_BYTES)))
+    ahead = int(len(files) > 1 and max(file.size for file in files) <= _SMALL_BYTES)
+    read = list(map_ahead(read_one, files, ahead))
     hosts, notes = name_hosts(
         [(file, [one.header for one in own]) for file, own in zip(files, read, strict=True)]
     )

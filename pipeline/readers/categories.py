@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from ..schema import Category
 from ..schema.collectives import communicates
@@ -28,6 +29,7 @@ def kernel_function(name: str) -> str:
     return (found and found[1]) or name
 
 
+@lru_cache(1 << 14)  # nights repeat them
 def work_category(op: str, kernel: str = "", instruction: str = "") -> Category:
     """For an op type, with its kernel's name and its XLA opcode or `hlo_category` if it has them."""
     function = kernel_function(kernel)

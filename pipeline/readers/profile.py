@@ -65,9 +65,8 @@ def make_table(table: Table, /, **columns: Any) -> pa.Table:
     if unknown := columns.keys() - set(target.names):
         raise KeyError(f"{table.name} has no column {sorted(unknown)}")
     length = max(map(len, columns.values()), default=0)
-    arrays = [
-        _cast(columns[f.name], f.type) if f.name in columns else pa.nulls(length, f.type) for f in target
-    ]
+    nulls = {kind: pa.nulls(length, kind) for kind in {f.type for f in target if f.name not in columns}}
+    arrays = [_cast(columns[f.name], f.type) if f.name in columns else nulls[f.type] for f in target]
     return pa.Table.from_arrays(arrays, schema=target)
 
 

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from ..errors import StoreError
 from .checksums import DamagedFile, damage_in
-from .layout import StoredFile, draft_name
+from .layout import StoredFile, draft_name, is_draft
 
 # Set by a user who makes sure that one command at a time writes, where the backend cannot.
 SINGLE_WRITER_VARIABLE = "TFPROF_ETL_SINGLE_WRITER"
@@ -40,7 +40,7 @@ class Backend(Protocol):
         """Raises `FileNotFoundError` for a missing file."""
 
     def write(self, name: str, data: bytes | memoryview) -> None:
-        """Writes a file whose name is unique, and which nothing refers to yet."""
+        """Writes a file whose name is unique, and which nothing refers to yet. A draft is not synced."""
 
     def create(self, name: str, data: bytes) -> bool:
         """Makes a file appear whole, only if it is absent.
@@ -88,6 +88,9 @@ class LocalBackend:
             return file.read()
 
     def write(self, name: str, data: bytes | memoryview) -> None:
+        self._write(name, data, durable=not is_draft(name))
+
+    def _write(self, name: str, data: bytes | memoryview, *, durable: bool) -> None:
         path = self._path(name)
         with self._failures("written"):
             os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -95,7 +98,8 @@ class LocalBackend:
                 with open(path, "wb") as file:
                     file.write(data)
                     file.flush()
-                    os.fsync(file.fileno())
+                    if durable:
+                        os.fsync(file.fileno())
             except BaseException:
                 with suppress(OSError):
                     os.unlink(path)
@@ -103,7 +107,7 @@ class LocalBackend:
 
     def create(self, name: str, data: bytes) -> bool:
         draft, path = draft_name(), self._path(name)
-        self.write(draft, data)
+        self._write(draft, data, durable=bool(data))
         with self._failures("written"):
             os.makedirs(os.path.dirname(path), exist_ok=True)
             try:

@@ -25,6 +25,7 @@ _ENCODINGS = dict.fromkeys(
     "BYTE_STREAM_SPLIT",
 )
 _WORTH_A_THREAD = 20_000  # rows
+_FILES_AT_ONCE = 4  # each mostly waits for the disk or the bucket
 _ROW_GROUP_ROWS = 256 * 1024
 
 
@@ -83,17 +84,15 @@ def with_owner(table: str, rows: pa.Table, owner_id: int) -> pa.Table:
 
 def write_segment(backend: Backend, name: str, tables: Mapping[str, Sequence[pa.Table] | Encoder]) -> Segment:
     """One file for each table that has rows; after a failure, none. In the end, `discard` them."""
-    files = Segment()
     if tables:
         claim(backend, name)
     try:
-        for table, pieces in tables.items():
-            if file := write_pieces(backend, table, name, pieces):
-                files[table] = file
+        with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
+            files = threads.map(lambda table: write_pieces(backend, table, name, tables[table]), tables)
+            return {table: file for table, file in zip(tables, files, strict=True) if file}
     except BaseException:
-        release(backend, name, (file.path for file in files.values()))
+        release(backend, name, (table_name(table, name) for table in tables))
         raise
-    return files
 
 
 def write_records(backend: Backend, table: str, name: str, records: list[dict[str, Any]]) -> StoredFile:

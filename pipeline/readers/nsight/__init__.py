@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from ...arrays import Integers, distinct, joined, pick
+from ...arrays import Integers, distinct, pick, true_rows
 from ...arrays.spans import holder, parents, union
 from ...arrays.trees import above
 from ...discovery.files import InputFile
@@ -103,7 +103,7 @@ def _waiting_ranges(events: KinetoEvents) -> tuple[Integers, Integers]:
     turns = distinct(thread[others], np.searchsorted(own, others))[1]
     takes_turns = (np.bincount(thread[others], is_apart, count) >= TAKES_TURNS * made) & (made > 0)
     takes_turns &= made >= _LEAST_CALLS_A_TURN * np.bincount(thread[others[turns]], minlength=count)
-    rows = joined([spans, np.flatnonzero(takes_turns[thread])])
+    rows = np.append(spans, true_rows(takes_turns[thread]))
     if not 0 < len(spans) < len(rows):
         return rows[:0], rows[:0]
     nested = parents(np.zeros(len(rows), np.int8), events.start[rows], events.end[rows])

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import Integers, Mask, distinct, integers, pick, previous
+from ...arrays import Integers, Mask, distinct, integers, nullable, pick, previous
 from ...formats.nsight import RANGES, Export, in_process, process_of, whole
 from ..pytorch.events import KinetoCategory
 from ..pytorch.names import stable_name, without_numbers
@@ -67,7 +67,7 @@ def tables(export: Export, process: int, last: int, programs: set[str], notes: l
         "dims": table["dims"],
         "is_old": is_operator,  # as in 2021, a `record_function` looks like an operator
         "Sequence number": table["sequence"],
-        "Fwd thread id": is_gradient.astype(np.int8),
+        "Fwd thread id": nullable(is_gradient.astype(np.int8), ~is_gradient),
     }
     # Within an operator, the range of a library's call would take its kernels.
     return [pa.table(columns).filter(~(named(_LIBRARY_CALL) & is_operator.any()))]

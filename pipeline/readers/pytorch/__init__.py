@@ -1,7 +1,7 @@
 """Reads the Chrome traces of PyTorch's profiler. docs/reference/pytorch.md gives the rules.
 
-`events` decodes a file to columns, and `calls` links them. `graph` makes nodes of them, with `scopes`,
-`stacks` and `arithmetic`. `slices` gives them the form that all traces share.
+`kineto_json` decodes a file to the columns of `events`, and `calls` links them. `graph` makes nodes of them,
+with `scopes`, `stacks` and `arithmetic`. `slices` gives them the form that all traces share.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from ...discovery.files import InputFile
 from ..events import Header, Recording
 from .arithmetic import arithmetic
 from .calls import Calls
-from .events import KinetoCategory, KinetoEvents, read_events
+from .events import KinetoCategory, KinetoEvents
 from .graph import Graph
 from .memory import memory_columns
 from .slices import to_events
@@ -24,16 +24,22 @@ _LOST_EVENTS = re.compile(r"exceeded max gpu buffer|dropped|stopped early", re.I
 
 
 def read_file(file: InputFile) -> list[Recording]:
+    from .kineto_json import read_events  # with DuckDB, which `to_recording` does not need
+
     return [to_recording(read_events(file))]
 
 
 def to_recording(raw: KinetoEvents) -> Recording:
-    calls, graph = Calls(raw), Graph()
+    """It uses `raw` up."""
+    header, calls, graph = _header(raw), Calls(raw), Graph()
     figures = arithmetic(calls)
     node = graph.add(calls, figures)
+    memory = memory_columns(calls, node)
     events, slice_id = to_events(calls, figures, node)
+    for columns in memory:
+        columns["slice_id"] = slice_id[columns["slice_id"]]
     graph.place(events)
-    return Recording(_header(raw), events, graph, *memory_columns(calls, node, slice_id))
+    return Recording(header, events, graph, *memory)
 
 
 def _model(device: dict[str, Any], raw: KinetoEvents) -> str:

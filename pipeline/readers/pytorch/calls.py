@@ -49,6 +49,7 @@ class Calls:
             runtime, lookup(events.correlation[runtime], events.correlation[self.work])
         )
         self.op[self.work] = pick(self.op, self.launch[self.work])
+        self.op = narrow(self.op)
         # These three are masks. A graph's kernels were not launched by the op that replays it.
         is_named_so = events.name.where(lambda name: communicates(kernel_function(name)))
         self.communicates = self.is_op & is_named_so & ~events.name.where(_PREPARES.search)
@@ -71,8 +72,8 @@ class Calls:
         )
         self.nested = narrow(self._nested())  # picoseconds
         self.starts_backward = self._starts_backward()  # a mask
-        self.backward = nearest(self.holder, self.starts_backward)  # the backward call that it is, or is in
-        self.forward = pick(self._forward_ops(), self.backward)  # the forward op of that call
+        self.backward = narrow(nearest(self.holder, self.starts_backward))  # the call that it is, or is in
+        self.forward = narrow(pick(self._forward_ops(), self.backward))  # the forward op of that call
 
     @cached_property
     def frame(self) -> Integers:

@@ -1,26 +1,21 @@
-"""One file's events as columns, under today's categories whichever release wrote them."""
+"""One file's events as columns, in order of time."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ...arrays import ABSENT, Integers, Mask, integers, is_among, lookup, narrow, nullable, true_rows
-from ...discovery.files import InputFile
+from ...arrays import Integers, Mask, integers, is_among, lookup, narrow, nullable, true_rows
 from ...errors import ProfileError
-from ...formats import MODULE_MARK, TENSORS_KEY
+from ...formats import MODULE_MARK
 from ...schema import StepKind
 from ...schema.step_markers import NUMBERED_MARKER, UNNUMBERED_MARKER, kind_of_marker
-from ..chrome import nanoseconds, read_pieces
 from ..profile import NOTEWORTHY_LOSS
-from .repair import repair, respell
 
 
 class KinetoCategory(IntEnum):
@@ -41,21 +36,6 @@ class KinetoCategory(IntEnum):
 LIGHTNING_HOOK = re.compile(r"\[pl\]\[profile\](?:.*[].])?(.*)", re.DOTALL)
 _LIGHTNING_MODULE = re.compile(r"\[pl\]\[module\].*?: (.*)", re.DOTALL)
 
-# Kineto's categories, in lower case, with those of 2021.
-_CATEGORIES = {
-    KinetoCategory.OPERATOR: "cpu_op|operator",
-    KinetoCategory.ANNOTATION: "user_annotation",
-    KinetoCategory.FRAME: "python_function",
-    KinetoCategory.RUNTIME: r"(\w+_)?runtime|\w+_driver",
-    KinetoCategory.KERNEL: "kernel",
-    KinetoCategory.COPY: "(gpu_)?mem(cpy|set)",
-    KinetoCategory.SYNC_RECORD: "cuda_sync",
-}
-_UNKNOWN = -1
-_NO_WORK = (
-    "gpu_user_annotation|overhead|trace|cpu_instant_event|external_correlation|cuda_event|cuda_profiler_range"
-)
-_BEFORE_KINETO = "CPU functions"  # the process of the operators of `torch.autograd.profiler`
 # Before 2022 an annotation had an operator's category.
 _OLD_ANNOTATION = re.compile(
     r"ProfilerStep#|Optimizer\.|enumerate\(|(nccl|gloo):|\w+Parallel\.forward|## |FSDP::"
@@ -64,45 +44,25 @@ _BACKWARD_OR_OPERATOR = re.compile(
     r".*(::|Backward|^detach|^record_param_comms|^Torch-Compiled|^TorchDynamo)"
 )
 
-_TEXTS = ("Input Dims", "Input type", "Concrete Inputs", "Call stack")
-_NUMBERS = (
+NUMBERS = (
     "correlation", "Sequence number", "Fwd thread id", "device",
     "stream", "wait_on_stream", "wait_on_cuda_event_record_corr_id",
 )  # fmt: skip
-_MEMORY = ("Bytes", "Addr", "Device Id", "Device Type", "Total Allocated", "Total Reserved")
-_COLLECTIVE_TEXTS = ("Collective name", "dtype", "Process Group Name", "Process Group Ranks")
-_COLLECTIVE_NUMBERS = ("In msg nelems", "Out msg nelems", "Group size", "Seq")
-_ARGUMENTS = {
-    **dict.fromkeys((*_TEXTS, *_COLLECTIVE_TEXTS), "VARCHAR"),
-    **dict.fromkeys((*_NUMBERS, *_MEMORY, *_COLLECTIVE_NUMBERS), "BIGINT"),
+MEMORY = dict.fromkeys(
+    ("Bytes", "Addr", "Device Id", "Device Type", "Total Allocated", "Total Reserved"), "BIGINT"
+)
+COLLECTIVE = {
+    **dict.fromkeys(("Collective name", "dtype", "Process Group Name", "Process Group Ranks"), "VARCHAR"),
+    **dict.fromkeys(("In msg nelems", "Out msg nelems", "Group size", "Seq"), "BIGINT"),
 }
 _NO_ARGUMENTS = pa.schema(
     {"row": pa.int64()}
-    | {name: pa.string() if kind == "VARCHAR" else pa.int64() for name, kind in _ARGUMENTS.items()}
+    | {name: pa.string() if kind == "VARCHAR" else pa.int64() for name, kind in (MEMORY | COLLECTIVE).items()}
 ).empty_table()
-_SIGNS_OF_A_MODEL = (
-    KinetoCategory.OPERATOR,
-    KinetoCategory.ANNOTATION,
-    KinetoCategory.KERNEL,
-    KinetoCategory.COPY,
-)
-_CHIP = ("computeMajor", "computeMinor", "numSms", "totalGlobalMem")
-_HEADER = {
-    "distributedInfo": {"rank": "INTEGER", "world_size": "INTEGER", "pg_count": "INTEGER"},
-    "deviceProperties": [{"id": "BIGINT", "name": "VARCHAR", **dict.fromkeys(_CHIP, "BIGINT")}],
-    "baseTimeNanoseconds": "BIGINT",
-    TENSORS_KEY: [{"device": "BIGINT", "kind": "VARCHAR", "bytes": "BIGINT"}],
-    "WARNING": ["VARCHAR"],
-    "ERROR": ["VARCHAR"],
-}
 
 # Bounds that keep sums and differences of picoseconds within 64 bits: 13 days and 3 days.
 _FARTHEST_NS = 2**60 // 1000
 _LONGEST_NS = 2**58 // 1000
-_FOREIGN = (
-    "it is a Chrome trace without operators or kernels of PyTorch's profiler; "
-    "if that wrote it, record while the model runs"
-)
 
 
 class Texts(NamedTuple):
@@ -121,8 +81,8 @@ class Texts(NamedTuple):
 class KinetoEvents:
     """Each array has one item for each event, in order of time. Times are picoseconds from `origin_ns`.
 
-    `columns` are those that `_columns` gives, or those for which the source has values. They are taken out of
-    it as they are sorted. A number that the file does not give is -1.
+    `columns` are those that `kineto_json` gives, or those for which the source has values. Each is taken
+    out as it is sorted. A number that the file does not give is -1.
     """
 
     scopes_follow_forward = True  # whether a gradient's name, like its layer, is from its forward op's scope
@@ -154,7 +114,7 @@ class KinetoEvents:
             _texts(columns, name, order)
             for name in ("name", "thread", "dims", "types", "values", "call_stack")
         )
-        numbers = [_numbers(columns, name, order) for name in _NUMBERS]
+        numbers = [_numbers(columns, name, order) for name in NUMBERS]
         self.correlation, self.sequence, self.forward_thread, self.device = numbers[:4]
         self.stream, self.awaited_stream, self.awaited_call = numbers[4:]
         self._memory, self._collectives = _in_order(memory, order), _in_order(collectives, order)
@@ -240,101 +200,6 @@ class KinetoEvents:
             self.category[own] = KinetoCategory.ANNOTATION
 
 
-def read_events(file: InputFile) -> KinetoEvents:
-    header: dict[str, Any] = {}
-    pieces: list[tuple[pa.Table, pa.Table, pa.Table]] = []
-    count, unread = 0, Counter[str]()
-    for events, fields in read_pieces(file, _ARGUMENTS, _HEADER, respell, repair):
-        header |= fields
-        pieces.append(_columns(events, count, file.path, unread))
-        count += pieces[-1][0].num_rows
-    table, memory, collectives = (pa.concat_tables(tables) for tables in zip(*pieces, strict=True))
-    del pieces
-    category = table["category"].to_numpy()
-    if not is_among(category, _SIGNS_OF_A_MODEL).any():
-        raise ProfileError(file.path, _FOREIGN)
-    if (
-        len(table["process"].filter(category == KinetoCategory.OPERATOR).combine_chunks().indices.unique())
-        > 1
-    ):
-        raise ProfileError(
-            file.path, "it is merged from several processes' traces; ingest each one's own file"
-        )
-    columns = dict(zip(table.column_names, table.columns, strict=True))
-    del table
-    found = KinetoEvents(file.path, columns, header, memory, collectives)
-    found.notes[:0] = [
-        f"{n:,} events of the category {name!r} are not read." for name, n in unread.most_common(5)
-    ]
-    return found
-
-
-def _category(text: str | None) -> int:
-    text = (text or "").lower()
-    known = (category for category, names in _CATEGORIES.items() if re.fullmatch(names, text))
-    return next(known, 0 if re.fullmatch(_NO_WORK, text) else _UNKNOWN)
-
-
-def _columns(
-    events: pa.StructArray, first_row: int, path: str, unread: Counter[str]
-) -> tuple[pa.Table, pa.Table, pa.Table]:
-    """A piece's events that matter; and the arguments that few have, of memory and of collectives.
-
-    `unread` gains the timed events of unknown categories.
-    """
-
-    def equals(field: str, value: str) -> Mask:
-        return integers(pc.equal(pc.struct_field(events, field), value).cast(pa.int8())) > 0
-
-    spelled = pc.struct_field(events, "cat").dictionary_encode(null_encoding="encode")
-    known = np.array([_category(text) for text in spelled.dictionary.to_pylist()], np.int8)
-    category = known[integers(spelled.indices)] * equals("ph", "X")
-    category[equals("name", "[memory]")] = KinetoCategory.MEMORY
-    if (category == _UNKNOWN).any():  # other makers' devices have categories of their own
-        ids = (pc.struct_field(events, ["args", name]).is_valid() for name in ("correlation", "stream"))
-        category[(category == _UNKNOWN) & pc.and_(*ids).to_numpy(zero_copy_only=False)] = (
-            KinetoCategory.KERNEL
-        )
-        category[(category == _UNKNOWN) & equals("pid", _BEFORE_KINETO)] = KinetoCategory.OPERATOR
-        others = pc.coalesce(pc.struct_field(events, "cat"), pc.struct_field(events, "pid"), "")
-        unread.update(
-            {one["values"]: one["counts"] for one in others.filter(category < 0).value_counts().to_pylist()}
-        )
-    kept = category > 0
-    is_old, category = equals("cat", "Operator")[kept], category[kept]
-    events = events.filter(kept)
-    field = dict(zip(events.type.names, events.flatten(), strict=True))
-    argument = dict(zip(_ARGUMENTS, field["args"].flatten(), strict=True))
-
-    start = nanoseconds(field["ts"])
-    length = np.where(category == KinetoCategory.MEMORY, 0, nanoseconds(field["dur"]))
-    if field["name"].null_count or (start == ABSENT).any() or (length == ABSENT).any():
-        raise ProfileError(
-            path, "it is damaged (an event has no name, start or length); copy or record it again"
-        )
-    texts = {
-        "name": field["name"],
-        "thread": pc.binary_join_element_wise(field["pid"], field["tid"], "\n", null_handling="replace"),
-        "process": field["pid"],
-        "dims": argument["Input Dims"],
-        "types": argument["Input type"],
-        "values": argument["Concrete Inputs"],
-        "call_stack": argument["Call stack"],
-    }
-    columns = {name: values.fill_null("").dictionary_encode() for name, values in texts.items()}
-    columns |= {"category": category, "is_old": is_old, "start": start, "length": length}
-
-    def sparse(names: tuple[str, ...], chosen: Mask | pa.Array) -> pa.Table:
-        row = {"row": first_row + np.arange(len(events))}
-        return pa.table(row | {name: argument[name] for name in names}).filter(chosen)
-
-    return (
-        pa.table(columns | {name: argument[name] for name in _NUMBERS}),
-        sparse(_MEMORY, category == KinetoCategory.MEMORY),
-        sparse((*_COLLECTIVE_TEXTS, *_COLLECTIVE_NUMBERS), argument["Collective name"].is_valid()),
-    )
-
-
 def _numbers(columns: dict[str, pa.ChunkedArray], name: str, order: Integers) -> Any:
     if (values := columns.pop(name, None)) is None or values.null_count == len(order):
         return np.broadcast_to(np.int16(-1), len(order))  # which takes no memory
@@ -342,11 +207,10 @@ def _numbers(columns: dict[str, pa.ChunkedArray], name: str, order: Integers) ->
 
 
 def _texts(columns: dict[str, pa.ChunkedArray], name: str, order: Integers) -> Texts:
-    if name not in columns:
-        return Texts(np.broadcast_to(np.int16(0), len(order)), [""])
-    values = columns.pop(name).combine_chunks()
+    values = columns.pop(name).combine_chunks() if name in columns else pa.array([""]).dictionary_encode()
     values = values.fill_null("") if values.null_count else values
-    return Texts(narrow(values.indices.to_numpy())[order], values.dictionary.to_pylist())
+    code, texts = narrow(values.indices.to_numpy()), values.dictionary.to_pylist()
+    return Texts(code[order] if texts[1:] else np.broadcast_to(code[0], len(order)), texts)
 
 
 def _in_order(arguments: pa.Table, order: Integers) -> pa.Table:

@@ -29,8 +29,8 @@ _CPU = 0  # as a `Device Type`
 _HOST = -1  # as a device's number
 
 
-def memory_columns(calls: Calls, node: Integers, slice_id: Integers) -> tuple[Columns, Columns]:
-    """The columns of `memory` and of `allocations`."""
+def memory_columns(calls: Calls, node: Integers) -> tuple[Columns, Columns]:
+    """The columns of `memory` and of `allocations`. `slice_id` holds the row of an event."""
     events = calls.events
     rows = events.rows(KinetoCategory.MEMORY)
     facts = events.memory(rows)
@@ -62,7 +62,7 @@ def memory_columns(calls: Calls, node: Integers, slice_id: Integers) -> tuple[Co
     requested = sums(group, np.maximum(size[own], 0), len(first))
     time, leading = events.start[rows] // 1000, own[first]
     memory = {
-        "slice_id": slice_id[call[leading]],
+        "slice_id": call[leading],
         "device": _names(device[leading], HOST_DEVICE, "/device:gpu:"),
         "time_ns": time[leading],
         "node_id": node[call[leading]],
@@ -87,7 +87,7 @@ def memory_columns(calls: Calls, node: Integers, slice_id: Integers) -> tuple[Co
     numbers, place = np.unique(device, return_inverse=True)
     kinds = [one["kind"] for one in counted]
     allocations = {
-        "slice_id": after(-1, slice_id[call]),
+        "slice_id": after(-1, call),
         "device": _names(device, HOST_DEVICE, "/device:gpu:"),
         "time_ns": after(time[at] - 1, time),
         "node_id": after(-1, pick(node, owner)),

@@ -31,7 +31,7 @@ from ..events import Events, Flows, Track, all_flows, flows, python_frame, scatt
 from .arithmetic import UNKNOWN, Arithmetic
 from .calls import COMPILATION, Calls
 from .collectives import collective_details
-from .events import LIGHTNING_HOOK, KinetoCategory
+from .events import LIGHTNING_HOOK, KinetoCategory, KinetoEvents
 from .names import stable_name
 from .scopes import LOADER, OPTIMIZER
 from .stacks import frames_of
@@ -53,25 +53,29 @@ def to_events(calls: Calls, figures: Arithmetic, node: Integers) -> tuple[Events
     """The slices, and the slice of each of the file's events or -1. `node` is each event's node."""
     raw = calls.events
     names, name, category = _categorised(calls)
-    is_work = raw.has(KinetoCategory.KERNEL, KinetoCategory.COPY)
-    on_host = np.concatenate([true_rows(raw.has(kind) & (category >= 0)) for kind in _NESTING])
-    parent = no_rows(len(raw))
-    parent[on_host] = pick(on_host, parents(raw.thread.code[on_host], raw.start[on_host], raw.end[on_host]))
-
-    rows = true_rows(category >= 0)
-    gpu = np.where(is_work[rows], np.maximum(raw.device[rows], 0), -1)
-    track, first = distinct(raw.thread.code[rows], gpu)
-    tracks = [_track(raw.thread.of(rows[row]), int(gpu[row])) for row in first.tolist()]
-    order = np.argsort(track := narrow(track), kind="stable")
-    rows, track = rows[order], track[order]
-    del on_host, gpu, order
+    tracks, rows, track = _by_track(raw, true_rows(category >= 0))
     slice_id = no_rows(len(raw) + 1)
     slice_id[rows] = all_rows(len(rows))
-    parent, name, linked = slice_id[parent[rows]], narrow(name)[rows], _flows(calls)
+    parent, linked = slice_id[_parents(raw, category >= 0)[rows]], _flows(calls)
     linked = linked._replace(source=slice_id[linked.source], target=slice_id[linked.target])
+    has_node = calls.is_op | raw.has(KinetoCategory.KERNEL, KinetoCategory.COPY)
+    category, name, node = category[rows], name[rows], narrow(np.where(has_node, node, -1))[rows]
 
-    # An op's call and its figures go with its first kernel, if it has one.
-    launched = calls.work[~calls.has_own_node[calls.work]]
+    counted, details = _details(calls, figures, rows, slice_id)
+    start = raw.start[rows]
+    del raw.start  # before the next copy is made
+    figured = node, calls.nested[rows], counted
+    events = Events(
+        tracks, names, track, parent, start, raw.end[rows], category, name, *figured, linked, details
+    )
+    return events, slice_id
+
+
+def _details(
+    calls: Calls, figures: Arithmetic, rows: Integers, slice_id: Integers
+) -> tuple[Integers, dict[str, pa.Array]]:
+    """`Events.calls` and `Events.details`. An op's call and figures go with its first kernel, if any."""
+    raw, launched = calls.events, calls.work[~calls.has_own_node[calls.work]]
     launched = launched[np.argsort(raw.category[launched], kind="stable")]
     launched = launched[distinct(calls.op[launched])[1]]
     call = np.where(calls.is_op & ~calls.only_compiles | calls.has_own_node, all_rows(len(raw)), -1)
@@ -83,20 +87,30 @@ def to_events(calls: Calls, figures: Arithmetic, node: Integers) -> tuple[Events
     numbers = [int(match[1]) if match else place for place, match in enumerate(matches)]
     details = {"recorded_step": scattered(len(rows), slice_id[markers], pa.array(numbers, pa.int64()))}
     if len(collectives):
-        described = collective_details(calls, figures, collectives)
-        details |= {key: scattered(len(rows), slice_id[collectives], one) for key, one in described.items()}
+        for key, values in collective_details(calls, figures, collectives).items():
+            if values.null_count < len(values):
+                details[key] = scattered(len(rows), slice_id[collectives], values)
     if any(raw.dims.distinct):
         for key, values in (("float_ops", figures.float_ops), ("bytes_accessed", figures.bytes_accessed)):
             details[key] = nullable(values[call], (call < 0) | (values[call] == UNKNOWN))
-    figured = (
-        narrow(np.where(calls.is_op | is_work, node, -1))[rows],
-        calls.nested[rows],
-        (call >= 0).view(np.int8),
-    )
-    del call
-    start, end = raw.start[rows], raw.end[rows]
-    events = Events(tracks, names, track, parent, start, end, category[rows], name, *figured, linked, details)
-    return events, slice_id
+    return (call >= 0).view(np.int8), details
+
+
+def _parents(raw: KinetoEvents, kept: Mask) -> Integers:
+    on_host = np.concatenate([true_rows(raw.has(kind) & kept) for kind in _NESTING])
+    parent = no_rows(len(raw))
+    parent[on_host] = pick(on_host, parents(raw.thread.code[on_host], raw.start[on_host], raw.end[on_host]))
+    return parent
+
+
+def _by_track(raw: KinetoEvents, rows: Integers) -> tuple[list[Track], Integers, Integers]:
+    """The tracks of `rows`; the rows in order of track; and the track of each."""
+    is_work = raw.has(KinetoCategory.KERNEL, KinetoCategory.COPY)
+    gpu = np.where(is_work[rows], np.maximum(raw.device[rows], 0), -1)
+    track, first = distinct(raw.thread.code[rows], gpu)
+    tracks = [_track(raw.thread.of(rows[row]), int(gpu[row])) for row in first.tolist()]
+    order = np.argsort(track := narrow(track), kind="stable")
+    return tracks, rows[order], track[order]
 
 
 def _track(thread: str, gpu: int) -> Track:
@@ -158,7 +172,7 @@ def _categorised(calls: Calls) -> tuple[list[str], Integers, Integers]:
         len(names) + label,
         np.where(is_own, Category.PYTHON, Category.LIBRARY),
     )
-    return names + texts, name, category
+    return names + texts, narrow(name), category
 
 
 def _computes(calls: Calls) -> Mask:
