@@ -22,6 +22,13 @@ def above(parent: Integers, chosen: Mask) -> Integers:
     return pick(nearest(parent, chosen), parent)
 
 
+def among(rows: Integers, parent: Integers) -> Integers:
+    """For each of `rows`, the place of its parent among them; or -1."""
+    place = no_rows(len(parent) + 1)
+    place[rows] = all_rows(len(rows))
+    return place[parent[rows]]
+
+
 def has_above(parent: Integers, chosen: Mask, rows: Integers) -> Mask:
     """Whether a chosen one stands above each of `rows`. Most are settled by their parent."""
     up = parent[rows]

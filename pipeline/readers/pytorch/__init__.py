@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import narrow
 from ...discovery.files import InputFile
 from ..events import Header, Recording
 from .arithmetic import arithmetic
@@ -33,7 +34,7 @@ def to_recording(raw: KinetoEvents) -> Recording:
     """It uses `raw` up."""
     header, calls, graph = _header(raw), Calls(raw), Graph()
     figures = arithmetic(calls)
-    node = graph.add(calls, figures)
+    node = narrow(graph.add(calls, figures))
     memory = memory_columns(calls, node)
     events, slice_id = to_events(calls, figures, node)
     for columns in memory:

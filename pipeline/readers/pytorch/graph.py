@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from ... import schema
-from ...arrays import Integers, Mask, distinct, holds, no_rows, pick, true_rows
-from ...arrays.trees import above, depths, nearest, paths
+from ...arrays import Integers, Mask, distinct, holds, narrow, no_rows, pick, true_rows
+from ...arrays.trees import above, among, depths, nearest, paths
 from ...errors import ProfileError
 from ...files.limits import MAX_SCOPE_DEPTH
 from ..categories import kernel_function
@@ -80,13 +80,11 @@ class Graph:
         communicates[rows] |= holds(shards | holds(shards, calls.forward), site)
         scope, stack, phase = (pick(column, site, 0) for column in (scope, stack, phase))
 
-        place = no_rows(len(events))
-        place[rows] = np.arange(len(rows))
-        parent = pick(place, calls.op[rows])
+        parent = among(rows, calls.op)
         parent[calls.starts_backward[rows] | (scope != scope[parent]) | (phase != phase[parent])] = -1
         if depths(parent).max(initial=0) >= MAX_SCOPE_DEPTH:
             raise ProfileError(events.path, f"its ops nest over {MAX_SCOPE_DEPTH:,} deep, which is the limit")
-        tree = paths(parent, distinct(events.name.code[rows], scope, stack, phase, site < 0)[0])
+        tree = paths(parent, narrow(distinct(events.name.code[rows], scope, stack, phase, site < 0)[0]))
 
         numbers: list[int] = []
         for outer, at in zip(tree.parent.tolist(), tree.first_row.tolist(), strict=True):
@@ -104,7 +102,7 @@ class Graph:
             )
         node = no_rows(len(events))
         node[rows] = np.array(numbers, np.int32)[tree.of_row]
-        del place, parent, tree, site, scope, stack, phase
+        del parent, tree, site, scope, stack, phase
         self._describe(node[rows], arithmetic, rows)
         return np.where(calls.is_op | is_orphan, node, pick(node, calls.op))
 

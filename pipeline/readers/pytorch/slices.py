@@ -53,22 +53,23 @@ def to_events(calls: Calls, figures: Arithmetic, node: Integers) -> tuple[Events
     """The slices, and the slice of each of the file's events or -1. `node` is each event's node."""
     raw = calls.events
     names, name, category = _categorised(calls)
+    parent = _parents(raw, category >= 0)
     tracks, rows, track = _by_track(raw, true_rows(category >= 0))
-    slice_id = no_rows(len(raw) + 1)
-    slice_id[rows] = all_rows(len(rows))
-    parent, linked = slice_id[_parents(raw, category >= 0)[rows]], _flows(calls)
-    linked = linked._replace(source=slice_id[linked.source], target=slice_id[linked.target])
-    has_node = calls.is_op | raw.has(KinetoCategory.KERNEL, KinetoCategory.COPY)
-    category, name, node = category[rows], name[rows], narrow(np.where(has_node, node, -1))[rows]
-
-    counted, details = _details(calls, figures, rows, slice_id)
     start = raw.start[rows]
     del raw.start  # before the next copy is made
-    figured = node, calls.nested[rows], counted
-    events = Events(
-        tracks, names, track, parent, start, raw.end[rows], category, name, *figured, linked, details
-    )
-    return events, slice_id
+    end = raw.end[rows]
+    del raw.end
+    slice_id = no_rows(len(raw) + 1)
+    slice_id[rows] = all_rows(len(rows))
+    has_node = calls.is_op | raw.has(KinetoCategory.KERNEL, KinetoCategory.COPY)
+    parent, category, name = slice_id[parent[rows]], category[rows], name[rows]
+    counted, details = _details(calls, figures, rows, slice_id)
+    linked = _flows(calls)
+    linked = linked._replace(source=slice_id[linked.source], target=slice_id[linked.target])
+    figured = np.where(has_node, node, -1)[rows], calls.nested[rows], counted
+    return Events(
+        tracks, names, track, parent, start, end, category, name, *figured, linked, details
+    ), slice_id
 
 
 def _details(
