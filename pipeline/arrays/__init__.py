@@ -68,7 +68,7 @@ def no_rows(count: int) -> Integers:
     return np.full(count, -1, np.int32)
 
 
-def narrow(values: Integers) -> Any:
+def narrow(values: Integers) -> Integers:
     """In the smallest of three types that holds them: for indexing and comparing, not for arithmetic."""
     most = max(int(values.max(initial=0)), -int(values.min(initial=0)))
     return values.astype(np.int16 if most < 2**15 else np.int32 if most < 2**31 else np.int64, copy=False)

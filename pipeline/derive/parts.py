@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -91,7 +92,7 @@ def _account(
     ]
     calls, count = [counted, fetches, *transfers], len(periods.start)
     known = list(dict.fromkeys([COMPUTE, *(label for spans in (*layers, counted) for label in spans.labels)]))
-    has_calls = {spans.labels[at] for spans in calls for at in np.flatnonzero(np.bincount(spans.label))}
+    has_calls = {label for spans in calls for label in compress(spans.labels, np.bincount(spans.label))}
 
     def rows(block: Periods) -> tuple[Integers, ...]:
         def near(parts: Iterable[Spans]) -> Spans:

@@ -65,7 +65,7 @@ def tables(export: Export, process: int, last: int, programs: set[str], notes: l
         "name": name,
         "thread": threads(process, thread),
         "dims": table["dims"],
-        "is_old": is_operator,  # as in 2021, a `record_function` looks like an operator
+        "is_old": is_operator.view(np.int8),  # as in 2021, a `record_function` looks like an operator
         "Sequence number": table["sequence"],
         "Fwd thread id": nullable(is_gradient.astype(np.int8), ~is_gradient),
     }

@@ -200,10 +200,10 @@ class KinetoEvents:
             self.category[own] = KinetoCategory.ANNOTATION
 
 
-def _numbers(columns: dict[str, pa.ChunkedArray], name: str, order: Integers) -> Any:
+def _numbers(columns: dict[str, pa.ChunkedArray], name: str, order: Integers) -> Integers:
     if (values := columns.pop(name, None)) is None or values.null_count == len(order):
         return np.broadcast_to(np.int16(-1), len(order))  # which takes no memory
-    return narrow(integers(values.cast(pa.int64()), -1).clip(min=-1))[order]
+    return narrow(values.fill_null(-1).to_numpy().clip(min=-1))[order]
 
 
 def _texts(columns: dict[str, pa.ChunkedArray], name: str, order: Integers) -> Texts:

@@ -140,7 +140,7 @@ def _columns(
         "call_stack": argument["Call stack"],
     }
     columns = {name: values.fill_null("").dictionary_encode() for name, values in texts.items()}
-    columns |= {"category": category, "is_old": is_old, "start": start, "length": length}
+    columns |= {"category": category, "is_old": is_old.view(np.int8), "start": start, "length": length}
 
     def sparse(names: Iterable[str], chosen: Mask | pa.Array) -> pa.Table:
         row = {"row": first_row + np.arange(len(events))}
