@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 # Matches an op type, or a kernel's function. SQL has this as `is_collective(name)`, so it keeps to RE2.
 COMMUNICATES = "|".join((
@@ -37,6 +38,7 @@ ONE_SIDED = "broadcast|permute|send|recv|^(reduce|gather|scatter)$"  # the names
 FOR_SQL = {"communicates": COMMUNICATES, "named_after_others": NAMED_AFTER_OTHERS, "one_sided": ONE_SIDED}
 
 
+@lru_cache(1 << 14)
 def communicates(name: str) -> bool:
     return bool(re.search(COMMUNICATES, name)) and not re.match(NAMED_AFTER_OTHERS, name)
 

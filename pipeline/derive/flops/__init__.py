@@ -13,7 +13,6 @@ from ...protos.graph_pb2 import AttrValue
 from ...readers.formulas import Unknown
 from ...readers.profile import ARITHMETIC_ATTRIBUTES, with_columns
 from .call import Call, Rule, parse_attribute, with_batch
-from .inference import infer_shapes
 from .rules import no_formula, rule_for
 from .shapes import NodeShapes, has_operands, node_shapes
 
@@ -45,6 +44,8 @@ def estimate(
 
     count(nodes, None)
     if len(pending()) and has_operands(nodes) and attributes.num_rows:
+        from .inference import infer_shapes
+
         inferred = infer_shapes(nodes, edges, attributes, pending(), batch_size)
         nodes = with_columns(nodes, output_shapes=inferred)
         count(nodes, None)

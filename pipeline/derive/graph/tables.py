@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +15,6 @@ from ...protos.graph_pb2 import AttrValue
 from ...readers.profile import TYPE_ATTRIBUTES, Profile, make_table, with_columns
 from .. import flops
 from ..flops.call import parse_attribute
-from .unfolded import add_unfolded, with_inferred_shapes, with_missing
 from .walk import walk
 
 _DTYPES: dict[int, str] = {
@@ -30,7 +28,11 @@ _DTYPES: dict[int, str] = {
 
 
 def graph_tables(profile: Profile, batch_size: int | None) -> dict[str, pa.Table]:
-    nodes = _completed(profile, batch_size)
+    nodes = profile.nodes
+    if profile.unfolded or not profile.is_traced:
+        from .unfolded import completed_nodes
+
+        nodes = completed_nodes(profile, batch_size)
     enter, leave = walk(nodes.num_rows, profile.edges)
     code_stack_id, is_gradient = _code_stacks(nodes)
     nodes = with_columns(
@@ -51,17 +53,6 @@ def graph_tables(profile: Profile, batch_size: int | None) -> dict[str, pa.Table
         schema.COMPILE_EVENTS.name: profile.compile_events,
         **_interned(profile.stack_frames),
     }
-
-
-def _completed(profile: Profile, batch_size: int | None) -> pa.Table:
-    """The nodes, with the shapes that no trace gave."""
-    if profile.unfolded:
-        return reduce(partial(add_unfolded, batch_size=batch_size), profile.unfolded, profile.nodes)
-    if profile.is_traced or lengths(profile.nodes["output_shapes"].combine_chunks()).all():
-        return profile.nodes
-    return with_missing(
-        profile.nodes, output_shapes=with_inferred_shapes(profile, batch_size)["output_shapes"]
-    )
 
 
 def _parameters(shapes: pa.Array) -> pa.Array:

@@ -1,7 +1,7 @@
 """Reads the SQLite exports of Nsight Systems. docs/guides/nsight.md gives the rules.
 
 They hold what PyTorch's profiler records too: CUPTI's calls and kernels, ranges, and under `emit_nvtx` the
-operators. So `cuda` and `ranges` only decode them to that reader's columns, and it does the rest.
+operators. So `cuda` and `ranges` only decode them to the columns of `kineto`, which does the rest.
 """
 
 from __future__ import annotations
@@ -20,8 +20,8 @@ from ...errors import ProfileError
 from ...formats.nsight import Export, in_process, opened
 from ...schema import Category
 from ..events import TAKES_TURNS, Recording
-from ..pytorch import to_recording
-from ..pytorch.events import KinetoCategory, KinetoEvents
+from ..kineto import to_recording
+from ..kineto.events import KinetoCategory, KinetoEvents
 from . import cuda, ranges
 
 _LEAST_CALLS_A_TURN = 2  # threads that work side by side alternate call by call

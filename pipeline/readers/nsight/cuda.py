@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ...arrays import Integers, distinct, latest, narrow
 from ...formats.nsight import KERNELS, THREAD_BITS, Export, in_process, process_of, whole
-from ..pytorch.events import KinetoCategory
+from ..kineto.events import KinetoCategory
 
 GRAPHS = "CUPTI_ACTIVITY_KIND_GRAPH_TRACE"
 THREAD = f"globalTid & {2**THREAD_BITS - 1}"

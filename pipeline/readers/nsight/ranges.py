@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from ...arrays import Integers, Mask, distinct, integers, nullable, pick, previous
 from ...formats.nsight import RANGES, Export, in_process, process_of, whole
-from ..pytorch.events import KinetoCategory
-from ..pytorch.names import stable_name, without_numbers
+from ..kineto.events import KinetoCategory
+from ..kineto.names import stable_name, without_numbers
 from .cuda import LATEST_NS, THREAD, threads, timed
 
 _IS_RANGE = "eventType IN (59, 60, 70, 71)"  # pushed or started; not marks or names

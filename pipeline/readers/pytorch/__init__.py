@@ -1,80 +1,162 @@
-"""Reads the Chrome traces of PyTorch's profiler. docs/reference/pytorch.md gives the rules.
+"""Reads the Chrome traces of PyTorch's profiler, whichever release wrote them.
 
-`kineto_json` decodes a file to the columns of `events`, and `calls` links them. `graph` makes nodes of them,
-with `scopes`, `stacks` and `arithmetic`. `slices` gives them the form that all traces share.
+It decodes them to the columns of `kineto`, which does the rest. docs/reference/pytorch.md gives the rules.
 """
 
 from __future__ import annotations
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ...arrays import narrow
+from ...arrays import ABSENT, Mask, integers, is_among
 from ...discovery.files import InputFile
-from ..events import Header, Recording
-from .arithmetic import arithmetic
-from .calls import Calls
-from .events import KinetoCategory, KinetoEvents
-from .graph import Graph
-from .memory import memory_columns
-from .slices import to_events
+from ...errors import ProfileError
+from ...formats import TENSORS_KEY
+from ..chrome import nanoseconds, read_pieces
+from ..events import Recording
+from ..kineto import to_recording
+from ..kineto.events import COLLECTIVE, MEMORY, NUMBERS, KinetoCategory, KinetoEvents
+from .repair import repair, respell
 
-_LOST_EVENTS = re.compile(r"exceeded max gpu buffer|dropped|stopped early", re.IGNORECASE)
+# Kineto's categories, in lower case, with those of 2021.
+_CATEGORIES = {
+    KinetoCategory.OPERATOR: "cpu_op|operator",
+    KinetoCategory.ANNOTATION: "user_annotation",
+    KinetoCategory.FRAME: "python_function",
+    KinetoCategory.RUNTIME: r"(\w+_)?runtime|\w+_driver",
+    KinetoCategory.KERNEL: "kernel",
+    KinetoCategory.COPY: "(gpu_)?mem(cpy|set)",
+    KinetoCategory.SYNC_RECORD: "cuda_sync",
+}
+_UNKNOWN = -1
+_NO_WORK = (
+    "gpu_user_annotation|overhead|trace|cpu_instant_event|external_correlation|cuda_event|cuda_profiler_range"
+)
+_BEFORE_KINETO = "CPU functions"  # the process of the operators of `torch.autograd.profiler`
+
+_TEXTS = ("Input Dims", "Input type", "Concrete Inputs", "Call stack")
+_ARGUMENTS = dict.fromkeys(_TEXTS, "VARCHAR") | dict.fromkeys(NUMBERS, "BIGINT") | MEMORY | COLLECTIVE
+_SIGNS_OF_A_MODEL = (
+    KinetoCategory.OPERATOR,
+    KinetoCategory.ANNOTATION,
+    KinetoCategory.KERNEL,
+    KinetoCategory.COPY,
+)
+_CHIP = ("computeMajor", "computeMinor", "numSms", "totalGlobalMem")
+_HEADER = {
+    "distributedInfo": {"rank": "INTEGER", "world_size": "INTEGER", "pg_count": "INTEGER"},
+    "deviceProperties": [{"id": "BIGINT", "name": "VARCHAR", **dict.fromkeys(_CHIP, "BIGINT")}],
+    "baseTimeNanoseconds": "BIGINT",
+    TENSORS_KEY: [{"device": "BIGINT", "kind": "VARCHAR", "bytes": "BIGINT"}],
+    "WARNING": ["VARCHAR"],
+    "ERROR": ["VARCHAR"],
+}
+_FOREIGN = (
+    "it is a Chrome trace without operators or kernels of PyTorch's profiler; "
+    "if that wrote it, record while the model runs"
+)
 
 
 def read_file(file: InputFile) -> list[Recording]:
-    from .kineto_json import read_events  # with DuckDB, which `to_recording` does not need
-
-    return [to_recording(read_events(file))]
+    return [to_recording(_events(file))]
 
 
-def to_recording(raw: KinetoEvents) -> Recording:
-    """It uses `raw` up."""
-    header, calls, graph = _header(raw), Calls(raw), Graph()
-    figures = arithmetic(calls)
-    node = narrow(graph.add(calls, figures))
-    memory = memory_columns(calls, node)
-    events, slice_id = to_events(calls, figures, node)
-    for columns in memory:
-        columns["slice_id"] = slice_id[columns["slice_id"]]
-    graph.place(events)
-    return Recording(header, events, graph, *memory)
-
-
-def _model(device: dict[str, Any], raw: KinetoEvents) -> str:
-    """ROCm may give no name, only the properties."""
+def _events(file: InputFile) -> KinetoEvents:
+    header: dict[str, Any] = {}
+    pieces: list[tuple[pa.Table, pa.Table, pa.Table]] = []
+    count, unread = 0, Counter[str]()
+    for events, fields in read_pieces(file, _ARGUMENTS, _HEADER, respell, repair):
+        header |= fields
+        pieces.append(_columns(events, count, file.path, unread))
+        count += pieces[-1][0].num_rows
+    table, memory, collectives = (pa.concat_tables(tables) for tables in zip(*pieces, strict=True))
+    del pieces
+    category = table["category"].to_numpy()
+    if not is_among(category, _SIGNS_OF_A_MODEL).any():
+        raise ProfileError(file.path, _FOREIGN)
     if (
-        device["name"]
-        or not device["numSms"]
-        or not any(name.startswith("hip") for name in raw.name.distinct)
+        len(table["process"].filter(category == KinetoCategory.OPERATOR).combine_chunks().indices.unique())
+        > 1
     ):
-        return str(device["name"] or "")
-    return "AMD GPU (compute capability {computeMajor}.{computeMinor}, {numSms} cores)".format(**device)
+        raise ProfileError(
+            file.path, "it is merged from several processes' traces; ingest each one's own file"
+        )
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    del table
+    found = KinetoEvents(file.path, columns, header, memory, collectives)
+    found.notes[:0] = [
+        f"{n:,} events of the category {name!r} are not read." for name, n in unread.most_common(5)
+    ]
+    return found
 
 
-def _header(raw: KinetoEvents) -> Header:
-    length = int(raw.end[~raw.has(KinetoCategory.KERNEL, KinetoCategory.COPY)].max(initial=0))
-    header = Header(
-        f"rank{raw.rank}",
-        raw.origin_ns or None,
-        length,
-        identity=(raw.rank, raw.world_size, raw.origin_ns, length, len(raw), tuple(raw.thread.distinct)),
-        rank=raw.rank,
-        world_size=raw.world_size,
-        notes=raw.notes,
-        losses={"events"} if raw.lost_lengths else set(),
+def _category(text: str | None) -> int:
+    text = (text or "").lower()
+    known = (category for category, names in _CATEGORIES.items() if re.fullmatch(names, text))
+    return next(known, 0 if re.fullmatch(_NO_WORK, text) else _UNKNOWN)
+
+
+def _columns(
+    events: pa.StructArray, first_row: int, path: str, unread: Counter[str]
+) -> tuple[pa.Table, pa.Table, pa.Table]:
+    """A piece's events that matter; and the arguments that few have, of memory and of collectives.
+
+    `unread` gains the timed events of unknown categories.
+    """
+
+    def equals(field: str, value: str) -> Mask:
+        return integers(pc.equal(pc.struct_field(events, field), value).cast(pa.int8())) > 0
+
+    spelled = pc.struct_field(events, "cat").dictionary_encode(null_encoding="encode")
+    known = np.array([_category(text) for text in spelled.dictionary.to_pylist()], np.int8)
+    category = known[integers(spelled.indices)] * equals("ph", "X")
+    category[equals("name", "[memory]")] = KinetoCategory.MEMORY
+    if (category == _UNKNOWN).any():  # other makers' devices have categories of their own
+        ids = (pc.struct_field(events, ["args", name]).is_valid() for name in ("correlation", "stream"))
+        category[(category == _UNKNOWN) & pc.and_(*ids).to_numpy(zero_copy_only=False)] = (
+            KinetoCategory.KERNEL
+        )
+        category[(category == _UNKNOWN) & equals("pid", _BEFORE_KINETO)] = KinetoCategory.OPERATOR
+        others = pc.coalesce(pc.struct_field(events, "cat"), pc.struct_field(events, "pid"), "")
+        unread.update(
+            {one["values"]: one["counts"] for one in others.filter(category < 0).value_counts().to_pylist()}
+        )
+    kept = category > 0
+    is_old, category = equals("cat", "Operator")[kept], category[kept]
+    events = events.filter(kept)
+    field = dict(zip(events.type.names, events.flatten(), strict=True))
+    argument = dict(zip(_ARGUMENTS, field["args"].flatten(), strict=True))
+
+    start = nanoseconds(field["ts"])
+    length = np.where(category == KinetoCategory.MEMORY, 0, nanoseconds(field["dur"]))
+    if field["name"].null_count or (start == ABSENT).any() or (length == ABSENT).any():
+        raise ProfileError(
+            path, "it is damaged (an event has no name, start or length); copy or record it again"
+        )
+    texts = {
+        "name": field["name"],
+        "thread": pc.binary_join_element_wise(field["pid"], field["tid"], "\n", null_handling="replace"),
+        "process": field["pid"],
+        "dims": argument["Input Dims"],
+        "types": argument["Input type"],
+        "values": argument["Concrete Inputs"],
+        "call_stack": argument["Call stack"],
+    }
+    columns = {name: values.fill_null("").dictionary_encode() for name, values in texts.items()}
+    columns |= {"category": category, "is_old": is_old.view(np.int8), "start": start, "length": length}
+
+    def sparse(names: Iterable[str], chosen: Mask | pa.Array) -> pa.Table:
+        row = {"row": first_row + np.arange(len(events))}
+        return pa.table(row | {name: argument[name] for name in names}).filter(chosen)
+
+    return (
+        pa.table(columns | {name: argument[name] for name in NUMBERS}),
+        sparse(MEMORY, category == KinetoCategory.MEMORY),
+        sparse(COLLECTIVE, argument["Collective name"].is_valid()),
     )
-    # On AMD's GPUs a kernel's device number counts the CPUs too, and so may match no entry.
-    used = set(
-        np.unique(raw.device[raw.has(KinetoCategory.KERNEL, KinetoCategory.COPY)].clip(min=0)).tolist()
-    )
-    listed = [device for device in raw.header.get("deviceProperties", ()) if device and _model(device, raw)]
-    matching = [device for device in listed if device["id"] in used]
-    header.device_models = {_model(device, raw) for device in matching or listed} if used else set()
-    said = (line for key in ("ERROR", "WARNING") for line in raw.header.get(key, ()) if line)
-    if line := next(filter(_LOST_EVENTS.search, said), None):
-        header.losses.add("events")
-        header.notes.append(f"The profiler dropped events; record fewer steps. It said: {line.strip()}")
-    return header

@@ -81,7 +81,7 @@ class Texts(NamedTuple):
 class KinetoEvents:
     """Each array has one item for each event, in order of time. Times are picoseconds from `origin_ns`.
 
-    `columns` are those that `kineto_json` gives, or those for which the source has values. Each is taken
+    `columns` are those that `pytorch` gives, or those for which the source has values. Each is taken
     out as it is sorted. A number that the file does not give is -1.
     """
 

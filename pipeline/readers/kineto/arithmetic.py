@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -79,6 +80,7 @@ def arithmetic(calls: Calls) -> Arithmetic:
     return Arithmetic([*inputs, Inputs("", "")], of_event, figures, sizes)
 
 
+@lru_cache(1 << 12)
 def _count(operator: str, inputs: Inputs) -> tuple[Level, int, int]:
     """One call's level, its float operations, and the bytes that it reads and writes at the least."""
     level, rule = rule_for(operator)

@@ -34,7 +34,7 @@ TYPES = {spelling: facts for spellings, facts in _TYPES.items() for spelling in 
 _SCALARS = ("Int", "Double", "Bool")  # as an operator's inputs, in 2021
 
 
-@dataclass
+@dataclass(frozen=True)
 class Inputs:
     """An operator's arguments, from the file's JSON texts."""
 
