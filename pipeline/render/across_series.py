@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..analysis.across_series import costs, savings
-from . import layout, units
-from .changes import prose, rounded
+from . import units
+from .changes import rounded
 from .data import public, to_csv, to_json
 from .findings import short_commit
-from .grid import Column, markdown_grid, terminal_grid
-from .text import markdown
+from .grid import Column
+from .layout import Layout, joined, prose
 
 if TYPE_CHECKING:
     from ..analysis.across_series.costs import Costs
@@ -30,7 +30,6 @@ COSTS_TITLES = {"op": "Op types that cost most", "kernel": "Kernels that cost mo
 
 
 def render_savings(found: Savings, format: str, width: int | None = None, top: int | None = None) -> str:
-    """`width` is the terminal's, for a table that is to fit it."""
     shown = found.savings[:top]
     if format == "json":
         rows = {"savings": list(map(vars, shown)), "unpriced": list(map(vars, found.unpriced))}
@@ -38,6 +37,7 @@ def render_savings(found: Savings, format: str, width: int | None = None, top: i
     if format == "csv":
         return to_csv(savings.COLUMNS, map(vars, shown))
     jobs = {job.series: job for job in found.jobs}
+    scales = [text and shlex.quote(text) for text in map(scale, shown)]
     columns = [
         Column("hours a day", [hours(each.accelerator_hours, each.host_hours) for each in shown]),
         Column("series", [each.series for each in shown], right=False),
@@ -45,16 +45,13 @@ def render_savings(found: Savings, format: str, width: int | None = None, top: i
         Column("of step", [units.share(each.share) for each in shown]),
         Column("saves", [units.duration(each.saved_micros) for each in shown], optional=True),
         Column("job", [job_size(jobs[each.series]) for each in shown], right=False),
-        Column(
-            "what-if --scale",
-            [text and shlex.quote(text) for text in map(scale, shown)],
-            right=False,
-            optional=True,
-        ),
+        Column("what-if --scale", scales, right=False, optional=True),
     ]
     first = [f"First, in {each.series}: {each.advice} {each.suggestion}" for each in shown[:1]]
     notes = [*first, *_left_out(found.savings, top), *savings_notes(found, shown)]
-    return _text(f"{SAVINGS_TITLE}, in accelerator-hours a day", columns, NO_SAVINGS, notes, format, width)
+    return _text(
+        f"{SAVINGS_TITLE}, in accelerator-hours a day", columns, NO_SAVINGS, notes, Layout(format, width)
+    )
 
 
 def render_costs(found: Costs, format: str, width: int | None = None, top: int | None = None) -> str:
@@ -65,22 +62,18 @@ def render_costs(found: Costs, format: str, width: int | None = None, top: int |
         return to_csv(costs.COLUMNS, shown)
     notes = [*_left_out(found.rows, top), *costs_notes(found)]
     title = f"{COSTS_TITLES[found.view]}, in accelerator-hours a day"
-    return _text(title, cost_columns(found, top), "No job has times to show.", notes, format, width)
+    return _text(title, cost_columns(found, top), "No job has times to show.", notes, Layout(format, width))
 
 
 def cost_columns(found: Costs, top: int | None) -> list[Column]:
     rows = found.rows[:top]
-    others = [f" and {len(row['series']) - 1} more" * bool(row["series"][1:]) for row in rows]
+    series = [row["series"] for row in rows]
+    most_in = [first + f" and {len(rest)} more" * bool(rest) for first, *rest in series]
     return [
         Column(found.view, [_cut(row["name"] or "(unknown)") for row in rows], right=False, shrinks=True),
         Column("hours a day", [hours(row["accelerator_hours"], row["host_hours"]) for row in rows]),
         Column("of all hours", [units.share(row["share"]) for row in rows]),
-        Column(
-            "most in",
-            [row["series"][0] + more for row, more in zip(rows, others, strict=True)],
-            right=False,
-            optional=True,
-        ),
+        Column("most in", most_in, right=False, optional=True),
     ]
 
 
@@ -175,11 +168,6 @@ def _left_out(rows: Sequence[object], top: int | None) -> list[str]:
     return [f"These are the first {top} of {len(rows):,}."] if top and rows[top:] else []
 
 
-def _text(
-    title: str, columns: Sequence[Column], empty: str, notes: Sequence[str], format: str, width: int | None
-) -> str:
-    if format == "markdown":
-        table = markdown_grid(columns) if columns[0].cells else [markdown(empty)]
-        return "\n".join([f"### {title}", "", *table, *layout.markdown_notes(notes)])
-    table = terminal_grid(columns, width) if columns[0].cells else prose(empty, width)
-    return "\n".join([layout.title(title), "", *table, *layout.terminal_notes(notes, width)])
+def _text(title: str, columns: Sequence[Column], empty: str, notes: Sequence[str], layout: Layout) -> str:
+    table = layout.grid(columns) or ([empty] if layout.is_markdown else prose(empty, layout.width))
+    return joined([layout.heading(title), table, layout.notes(notes)])

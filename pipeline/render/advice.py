@@ -12,6 +12,7 @@ import click
 from . import units
 from .data import public, to_json
 from .grid import Column, markdown_grid, terminal_grid
+from .layout import joined
 from .steps import coloured_bar, part_title
 from .text import markdown, markdown_code, plain, short_names
 
@@ -32,8 +33,7 @@ def render_advice(advice: Sequence[Advice], format: str, width: int | None = Non
     """`width` is the terminal's, for a table that is to fit it."""
     if format == "json":
         return to_json({"advice": [public(asdict(one)) for one in advice]})
-    pages = (_markdown(one) if format == "markdown" else _table(one, width) for one in advice)
-    return "\n\n".join("\n".join(lines) for lines in pages)
+    return joined(_markdown(one) if format == "markdown" else _table(one, width) for one in advice)
 
 
 def headline(item: Item) -> str:
@@ -104,8 +104,8 @@ def _markdown(advice: Advice) -> list[str]:
     for item in advice.items:
         lines += ["", f"**{item.severity}:** {markdown(short_names(headline(item)))}"]
         if columns := evidence_columns(item):
-            columns[0].cells = [markdown_code(cell) for cell in columns[0].shown]
-            lines += ["", *markdown_grid(columns, escaped=[0])]
+            columns[0].as_markdown = map(markdown_code, columns[0].shown)
+            lines += ["", *markdown_grid(columns)]
         # A suggestion is the rule's own text, in which backticks mark commands.
         parts = enumerate(item.suggestion.split("`"))
         suggestion = "".join(markdown_code(p) if at % 2 else markdown(p) for at, p in parts)

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-import click
-
 from ..schema import metric_of
-from .text import plain
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 
@@ -45,13 +41,3 @@ def sparkline(values: Sequence[float], width: int) -> str:
 def short_run(run: str, series: str) -> str:
     """A run's name without its series, where that is plain from the context."""
     return run.removeprefix(f"{series}/")
-
-
-def prose(text: str, width: int | None, indent: str = "") -> list[str]:
-    """Dim lines for a terminal."""
-    lines = (
-        textwrap.wrap(plain(text), max(width - len(indent), 20), break_on_hyphens=False)
-        if width
-        else [plain(text)]
-    )
-    return [click.style(indent + line, dim=True) for line in lines]

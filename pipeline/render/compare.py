@@ -10,11 +10,12 @@ import click
 
 from ..analysis.compare.results import VERDICTS, Comparison, Finding
 from . import units
-from .changes import measure, prose, rounded, sparkline
+from .changes import measure, rounded, sparkline
 from .data import to_json
 from .findings import details, headline, of_kind, other_changes, place
 from .grid import Column, markdown_grid, terminal_grid
 from .history import history_content
+from .layout import prose
 from .text import markdown, markdown_code, plain
 
 FORMATS = ("table", "json", "markdown", "junit")
@@ -73,13 +74,7 @@ def _columns(findings: Sequence[Finding]) -> list[Column]:
         Column("change", [units.change(f.change) for f in findings], colour=colours),
         Column("cause", [f.cause for f in findings], right=False),
         Column("of run", [units.signed_share(f.share) for f in findings], optional=True),
-        Column(
-            "history",
-            list(map(_spark, findings)),
-            right=False,
-            colour="cyan",
-            optional=True,
-        ),
+        Column("history", list(map(_spark, findings)), right=False, colour="cyan", optional=True),
     ]
 
 
@@ -166,9 +161,10 @@ def _markdown_sections(comparisons: Sequence[Comparison]) -> list[str]:
             + of_kind(f)
             for f in findings
         ]
-        columns = [Column("", [f.kind for f in findings], right=False), Column("where", places, right=False)]
+        where = Column("where", places, right=False, as_markdown=places)
+        columns = [Column("", [f.kind for f in findings], right=False), where]
         lines += [""] * bool(lines and lines[-1]) + [f"### {title}", "", markdown(headline(comparison)), ""]
-        lines += [*markdown_grid([*columns, *_columns(findings)], escaped=[1]), ""]
+        lines += [*markdown_grid([*columns, *_columns(findings)]), ""]
         for name, finding in zip(places, findings, strict=True):
             lines.append(f"- {name}: {'; '.join(map(markdown, details(finding, comparison.series)))}")
         lines += [*(f"- {markdown(note)}" for note in _notes(comparison)), ""]

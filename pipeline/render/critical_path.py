@@ -2,39 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..analysis.critical_path import LEAST_SHARE
-from . import layout, units
-from .changes import prose
+from . import units
 from .data import to_csv, to_json
-from .grid import Column, markdown_grid, terminal_grid
-from .steps import coloured_bar, part_title
-from .text import markdown
+from .grid import Column
+from .layout import Block, Layout, joined, runs_covered
+from .steps import part_title, parts_bar
 
 if TYPE_CHECKING:
     from ..analysis.critical_path import CriticalPath
     from ..analysis.result import Row
 
-_BAR = 60
 _ROWS = 8  # of each list
 _CSV = ("series", "runs", "by", "host", "part", "name", "micros")
 
 
 def render_critical_paths(paths: Sequence[CriticalPath], format: str, width: int | None = None) -> str:
-    """`width` is the terminal's, for a table that is to fit it."""
     if format == "json":
         return to_json({"paths": [vars(path) for path in paths]})
     if format == "csv":
         return to_csv(_CSV, [row for path in paths for row in _csv_rows(path)])
-    pages = (_markdown(path) if format == "markdown" else _table(path, width) for path in paths)
-    return "\n\n".join("\n".join(lines) for lines in pages)
+    return joined(block for path in paths for block in _blocks(path, Layout(format, width)))
 
 
 def coverage(path: CriticalPath) -> str:
     period = [f"period {units.duration(path.period_micros)}"] if path.period_micros else []
-    return " · ".join([layout.runs_covered(path.runs), *period])
+    return " · ".join([runs_covered(path.runs), *period])
 
 
 def path_tables(path: CriticalPath) -> list[list[Column]]:
@@ -109,19 +105,9 @@ def _csv_rows(path: CriticalPath) -> list[Row]:
     return [{key: row.get(key) for key in _CSV} for row in listed or [head]]
 
 
-def _grids(path: CriticalPath) -> list[list[Column]]:
-    return [columns for columns in (*path_tables(path), gap_columns(path)) if columns[0].cells]
-
-
-def _table(path: CriticalPath, width: int | None) -> list[str]:
-    lines = [layout.title(f"{path.series}: critical path"), *prose(coverage(path), width)]
-    if path.parts and path.period_micros:
-        lines += ["", coloured_bar(path.parts, path.period_micros, min(_BAR, width or _BAR))]
-    lines += [line for columns in _grids(path) for line in ("", *terminal_grid(columns, width))]
-    return lines + layout.terminal_notes(path.notes, width)
-
-
-def _markdown(path: CriticalPath) -> list[str]:
-    lines = [f"### {markdown(path.series)}: critical path", "", markdown(coverage(path))]
-    lines += [line for columns in _grids(path) for line in ("", *markdown_grid(columns))]
-    return lines + layout.markdown_notes(path.notes)
+def _blocks(path: CriticalPath, layout: Layout) -> Iterator[Block]:
+    yield layout.heading(f"{path.series}: critical path", coverage(path))
+    if path.parts and path.period_micros and not layout.is_markdown:
+        yield parts_bar(path.parts, path.period_micros, layout)
+    yield from map(layout.grid, (*path_tables(path), gap_columns(path)))
+    yield layout.notes(path.notes)

@@ -6,11 +6,11 @@ from ..analysis.diff import Diff
 from ..analysis.options import PATH_VIEWS
 from ..analysis.result import Row
 from ..schema import METRICS
-from . import layout, units
+from . import units
 from .data import to_csv, to_json
-from .grid import Column, bar, markdown_grid, terminal_grid
+from .grid import Column, bar, bar_column
+from .layout import Layout, joined, row_names
 from .steps import part_title
-from .text import markdown
 
 _ABSENT = "–"
 _NOTABLE = 0.005  # of the whole
@@ -22,7 +22,10 @@ def render_diff(diff: Diff, format: str, width: int | None = None) -> str:
         return to_json(vars(diff))
     if format == "csv":
         return to_csv(list(diff.rows[0]), diff.rows)
-    return "\n".join(_markdown(diff) if format == "markdown" else _table(diff, width))
+    layout = Layout(format, width)
+    heading = layout.heading(f"{sides(diff)}: {METRICS[diff.metric].label}, {diff.view} view")
+    grids = map(layout.grid, (_whole_run(diff), _step(diff), _columns(diff)))
+    return joined([heading, *grids, layout.notes(_footer(diff))])
 
 
 def sides(diff: Diff) -> str:
@@ -54,10 +57,6 @@ def left_out_note(diff: Diff, view: str, count: int, kept: int) -> str:
     return f"Left out: {units.counted(count, 'row')} that {', or '.join(reasons)}; {flags} shows every row."
 
 
-def _title(diff: Diff) -> str:
-    return f"{sides(diff)}: {METRICS[diff.metric].label}, {diff.view} view"
-
-
 def _whole_run(diff: Diff) -> list[Column]:
     """The figures that say something: not zeros, nor host time where that is all the time."""
     rows = [r for r in diff.totals if (r["before"] or r["after"]) and not METRICS[r["metric"]].minor]
@@ -86,13 +85,12 @@ def notable_parts(diff: Diff) -> list[Row]:
 
 def _step(diff: Diff) -> list[Column]:
     rows = notable_parts(diff)[:_PARTS]
-    columns = [
+    return [
         Column("part of the step", [row["name"] for row in rows], right=False, shrinks=True),
         *(Column(key, [units.duration(row[key]) for row in rows]) for key in ("before", "after")),
         Column("difference", [units.difference("period_micros", row["delta"]) for row in rows]),
         Column("change", list(map(_change, rows))),
     ]
-    return columns if rows else []
 
 
 def _change(row: Row) -> str:
@@ -101,26 +99,23 @@ def _change(row: Row) -> str:
     return units.change(row["change"])
 
 
-def _columns(diff: Diff, *, bars: bool) -> list[Column]:
+def _columns(diff: Diff) -> list[Column]:
     rows = diff.rows
-
     colours = [
         ("red" if row["delta"] > 0 else "green") if abs(row["share"] or 0) >= _NOTABLE else None
         for row in rows
     ]
-    columns = [
+    largest = max((abs(row["delta"]) for row in rows[1:]), default=0) or 1
+    return [
+        row_names(diff.view, rows),
         *(
             Column(key, [units.figure(diff.metric, row[key]) or _ABSENT for row in rows])
             for key in ("before", "after")
         ),
         Column("difference", [units.difference(diff.metric, row["delta"]) for row in rows], colour=colours),
         Column("change", list(map(_change, rows)), colour=colours),
+        bar_column([bar(abs(row["delta"]) / largest, 10) if row["depth"] else "" for row in rows], colours),
     ]
-    if bars:
-        largest = max((abs(row["delta"]) for row in rows[1:]), default=0) or 1
-        shapes = [bar(abs(row["delta"]) / largest, 10) if row["depth"] else "" for row in rows]
-        columns.append(Column("", shapes, right=False, colour=colours, optional=True))
-    return columns
 
 
 def _footer(diff: Diff) -> list[str]:
@@ -130,29 +125,3 @@ def _footer(diff: Diff) -> list[str]:
     if METRICS[diff.metric].unit == "micros" or diff.before_runs[1:] or diff.after_runs[1:]:
         lines.append(caution(diff))
     return lines + diff.notes
-
-
-def _table(diff: Diff, width: int | None) -> list[str]:
-    return [
-        layout.title(_title(diff)),
-        "",
-        *terminal_grid(_whole_run(diff), width),
-        "",
-        *([*terminal_grid(step, width), ""] if (step := _step(diff)) else []),
-        *terminal_grid([layout.terminal_names(diff.view, diff.rows), *_columns(diff, bars=True)], width),
-        *layout.terminal_notes(_footer(diff), width),
-    ]
-
-
-def _markdown(diff: Diff) -> list[str]:
-    return [
-        f"### {markdown(_title(diff))}",
-        "",
-        *markdown_grid(_whole_run(diff)),
-        "",
-        *([*markdown_grid(step), ""] if (step := _step(diff)) else []),
-        *markdown_grid(
-            [layout.markdown_names(diff.view, diff.rows), *_columns(diff, bars=False)], escaped=[0]
-        ),
-        *layout.markdown_notes(_footer(diff)),
-    ]

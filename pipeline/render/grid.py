@@ -6,12 +6,14 @@ This is not rich's table, because importing and running that would add a third t
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import click
 
 from .text import checksum, markdown, plain, short_names
+
+Colour = str | Sequence[str | None] | None  # for all cells, or for each
 
 _GAP = "  "
 _NARROWEST = 24
@@ -23,9 +25,11 @@ class Column:
     title: str
     cells: list[str]
     right: bool = True
-    colour: str | Sequence[str | None] | None = None  # for all cells, or for each
+    colour: Colour = None
     shrinks: bool = False  # whether cells may lose their middle to fit the screen
     optional: bool = False  # whether it may be dropped to fit the screen, the last first
+    as_markdown: Iterable[str] | None = None  # the cells in Markdown, where they are more than text
+    terminal_only: bool = False
 
     @property
     def shown(self) -> list[str]:
@@ -53,17 +57,18 @@ def terminal_grid(columns: Sequence[Column], width: int | None = None) -> list[s
     return lines
 
 
-def markdown_grid(columns: Sequence[Column], *, escaped: Sequence[int] = ()) -> list[str]:
-    """The columns at the places `escaped` already hold Markdown."""
+def markdown_grid(columns: Sequence[Column]) -> list[str]:
+    columns = [column for column in columns if not column.terminal_only]
     rows = [
         [markdown(column.title) for column in columns],
         ["---:" if column.right else "---" for column in columns],
-        *zip(
-            *(c.cells if at in escaped else map(markdown, c.shown) for at, c in enumerate(columns)),
-            strict=True,
-        ),
+        *zip(*(column.as_markdown or map(markdown, column.shown) for column in columns), strict=True),
     ]
     return [f"| {' | '.join(row)} |" for row in rows]
+
+
+def bar_column(bars: list[str], colour: Colour = None, *, optional: bool = True) -> Column:
+    return Column("", bars, right=False, colour=colour, optional=optional, terminal_only=True)
 
 
 def bar(share: float, width: int = 12) -> str:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
-
-import click
 
 from ..analysis.compare.results import History, Point
 from . import units
-from .changes import measure, prose, rounded, short_run, sparkline
+from .changes import measure, rounded, short_run, sparkline
 from .data import to_csv, to_json
-from .grid import Column, bar, markdown_grid, terminal_grid
-from .text import markdown, markdown_code, plain
+from .grid import Column, bar, bar_column
+from .layout import Block, Layout, joined
+from .text import markdown, markdown_code
 
 _POINT_KEYS = [f.name for f in fields(Point)]
 _NEWEST_ROWS = 20
@@ -26,8 +25,7 @@ def render_histories(histories: Sequence[History], format: str, width: int | Non
         keys = ["series", "view", "name", "metric"]
         rows = [vars(history) | _point(point) for history in histories for point in history.points]
         return to_csv(keys + _POINT_KEYS, rounded(rows))
-    pages = (_markdown(history) if format == "markdown" else _table(history, width) for history in histories)
-    return "\n\n".join("\n".join(lines) for lines in pages)
+    return joined(block for history in histories for block in _blocks(history, Layout(format, width)))
 
 
 def history_content(history: History) -> dict[str, object]:
@@ -46,7 +44,7 @@ def _chart(history: History, width: int) -> list[str]:
     return [sparkline([point.value for point in history.points], width), *([marks] if marks else [])]
 
 
-def _columns(history: History, *, bars: bool) -> tuple[list[Column], list[str]]:
+def _columns(history: History) -> tuple[list[Column], list[str]]:
     """The newest runs and those at a change point; and the notes."""
     changes = {change.since: change for change in history.change_points}
     points = [p for p in history.points[:-_NEWEST_ROWS] if p.run in changes] + history.points[-_NEWEST_ROWS:]
@@ -61,9 +59,7 @@ def _columns(history: History, *, bars: bool) -> tuple[list[Column], list[str]]:
     if any(point.commit for point in points):
         columns.append(Column("commit", [(point.commit or "")[:12] for point in points], right=False))
     columns.append(Column(measure(history.view, history.metric), [figure(point.value) for point in points]))
-    if bars:
-        shapes = [bar(point.value / largest) for point in points]
-        columns.append(Column("", shapes, right=False, colour="cyan", optional=True))
+    columns.append(bar_column([bar(point.value / largest) for point in points], "cyan"))
     if history.adjusted:
         columns.append(Column("as measured", [figure(point.raw) for point in points], optional=True))
     if changes:
@@ -78,31 +74,18 @@ def _columns(history: History, *, bars: bool) -> tuple[list[Column], list[str]]:
     return columns, notes + history.notes
 
 
-def _table(history: History, width: int | None) -> list[str]:
-    columns, notes = _columns(history, bars=True)
-    name = "the whole run" if history.view == "run" else f"{history.view} {history.name}"
-    runs = units.counted(len(history.points), "run")
-    title = f"{history.series}: {measure(history.view, history.metric)} of {name}, {runs}"
-    return [
-        click.style(plain(title), bold=True, fg="cyan"),
-        "",
-        *_chart(history, min(width or _SPARK_RUNS, _SPARK_RUNS)),
-        "",
-        *terminal_grid(columns, width),
-        *[""] * bool(notes),
-        *(line for note in notes for line in prose(note, width)),
-    ]
+def _blocks(history: History, layout: Layout) -> Iterator[Block]:
+    def title(series: str, name: str) -> str:
+        place = "the whole run" if history.view == "run" else f"{history.view} {name}"
+        return f"{series}: {measure(history.view, history.metric)} of {place}"
 
-
-def _markdown(history: History) -> list[str]:
-    columns, notes = _columns(history, bars=False)
-    name = "the whole run" if history.view == "run" else f"{history.view} {markdown_code(history.name)}"
-    return [
-        f"### {markdown(history.series)}: {measure(history.view, history.metric)} of {name}",
-        "",
-        *("```", *_chart(history, _SPARK_RUNS), "```"),
-        "",
-        *markdown_grid(columns),
-        *[""] * bool(notes),
-        *(f"- {markdown(note)}" for note in notes),
-    ]
+    if layout.is_markdown:
+        yield [f"### {title(markdown(history.series), markdown_code(history.name))}"]
+        yield ["```", *_chart(history, _SPARK_RUNS), "```"]
+    else:
+        runs = units.counted(len(history.points), "run")
+        yield layout.heading(f"{title(history.series, history.name)}, {runs}")
+        yield _chart(history, min(layout.width or _SPARK_RUNS, _SPARK_RUNS))
+    columns, notes = _columns(history)
+    yield layout.grid(columns)
+    yield layout.notes(notes)

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..analysis.memory import GROUPINGS, HOLDER_COLUMNS, USABLE
-from . import layout, units
-from .changes import prose
+from . import units
 from .data import to_csv, to_json
-from .grid import Column, markdown_grid, terminal_grid
-from .text import markdown
+from .grid import Column
+from .layout import Block, Layout, joined
 
 if TYPE_CHECKING:
     from ..analysis.memory import MemoryUse
@@ -29,15 +28,12 @@ _SOURCES = {
 
 
 def render_memory(uses: Sequence[MemoryUse], format: str, width: int | None = None) -> str:
-    """`width` is the terminal's, for a table that is to fit it."""
     if format == "json":
         return to_json({"memory": [vars(use) for use in uses]})
     if format == "csv":
         rows = ({"series": use.series, "run": use.run} | row for use in uses for row in use.holders())
         return to_csv(["series", "run", *HOLDER_COLUMNS], rows)
-    return "\n\n".join(
-        "\n".join(_markdown(use) if format == "markdown" else _table(use, width)) for use in uses
-    )
+    return joined(block for use in uses for block in _blocks(use, Layout(format, width)))
 
 
 def pool_name(pool: Row) -> str:
@@ -150,22 +146,10 @@ def _grids(use: MemoryUse) -> Iterator[list[Column]]:
         ]
 
 
-def _coverage(use: MemoryUse) -> str:
+def _blocks(use: MemoryUse, layout: Layout) -> Iterator[Block]:
     peaks = (f"{pool_name(pool)} · peak {units.size(pool['peak_bytes'])}" for pool in use.pools[:1])
-    return " · ".join([use.run, *peaks])
-
-
-def _table(use: MemoryUse, width: int | None) -> list[str]:
-    lines = [layout.title(f"{use.series}: memory"), *prose(_coverage(use), width)]
+    yield layout.heading(f"{use.series}: memory", " · ".join([use.run, *peaks]))
     if use.pools:
-        lines += layout.terminal_notes(list(sentences(use.pools[0])), width)
-        lines += [line for columns in _grids(use) for line in ("", *terminal_grid(columns, width))]
-    return lines + layout.terminal_notes(use.notes, width)
-
-
-def _markdown(use: MemoryUse) -> list[str]:
-    lines = [f"### {markdown(use.series)}: memory", "", markdown(_coverage(use))]
-    if use.pools:
-        lines += layout.markdown_notes(list(sentences(use.pools[0])))
-        lines += [line for columns in _grids(use) for line in ("", *markdown_grid(columns))]
-    return lines + layout.markdown_notes(use.notes)
+        yield layout.notes(sentences(use.pools[0]))
+        yield from map(layout.grid, _grids(use))
+    yield layout.notes(use.notes)

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..analysis.options import DETAILS, FIGURE_OF_NAME, RATES, figures_of
 from ..schema import METRICS
-from . import layout, units
-from .changes import prose
+from . import units
 from .data import to_csv, to_json
-from .grid import Column, bar, markdown_grid, terminal_grid
+from .grid import Column, bar, bar_column
+from .layout import Block, Layout, joined, row_names, runs_covered
 from .programs import peak_sentence
-from .text import markdown
 
 if TYPE_CHECKING:
     from ..analysis.report import Report
@@ -23,7 +22,6 @@ _NOTHING = "–"
 
 
 def render_reports(reports: Sequence[Report], format: str, width: int | None = None) -> str:
-    """`width` is the terminal's, for a table that is to fit it."""
     if format == "json":
         return to_json({"reports": [_content(report) for report in reports]})
     if format == "csv":
@@ -33,40 +31,23 @@ def render_reports(reports: Sequence[Report], format: str, width: int | None = N
             for row in report.rows
         ]
         return to_csv(list(rows[0]), rows)
-    pages = (_markdown(report) if format == "markdown" else _table(report, width) for report in reports)
-    return "\n\n".join("\n".join(lines) for lines in pages)
+    return joined(block for report in reports for block in _blocks(report, Layout(format, width)))
 
 
 def _content(report: Report) -> dict[str, object]:
     return {name: value for name, value in vars(report).items() if name not in ("options", "time_figure")}
 
 
-def _table(report: Report, width: int | None) -> list[str]:
-    names = layout.terminal_names(report.view, report.rows, " " if report.view in ("graph", "code") else "  ")
-    return [
-        layout.title(f"{report.series}: {report.view} view"),
-        *prose(_coverage(report), width),
-        "",
-        *terminal_grid([names, *_columns(report, bars=True)], width),
-        *layout.terminal_notes(_footer(report), width),
-    ]
-
-
-def _markdown(report: Report) -> list[str]:
-    columns = [layout.markdown_names(report.view, report.rows), *_columns(report, bars=False)]
-    return [
-        f"### {markdown(report.series)}: {report.view} view",
-        "",
-        markdown(_coverage(report)),
-        "",
-        *markdown_grid(columns, escaped=[0]),
-        *layout.markdown_notes(_footer(report)),
-    ]
+def _blocks(report: Report, layout: Layout) -> Iterator[Block]:
+    names = row_names(report.view, report.rows, " " if report.view in ("graph", "code") else "  ")
+    yield layout.heading(f"{report.series}: {report.view} view", _coverage(report))
+    yield layout.grid([names, *_columns(report)])
+    yield layout.notes(_footer(report))
 
 
 def _coverage(report: Report) -> str:
     options, runs = report.options, report.runs
-    parts = [layout.runs_covered(runs)]
+    parts = [runs_covered(runs)]
     if options.step != -1 or len(report.steps) == 1:
         parts.append(f"step {report.steps[0] if options.step == -1 else options.step}")
     elif report.steps:
@@ -129,7 +110,7 @@ def _bound(row: Row) -> str:
     return f"{row['of_bound']:.0%} of {row['bound']}" if row["of_bound"] else row["bound"] or ""
 
 
-def _columns(report: Report, *, bars: bool) -> list[Column]:
+def _columns(report: Report) -> list[Column]:
     """Op rows show their own figures, and the rows of a tree their totals."""
     rows, is_tree = report.rows, report.view != "op"
 
@@ -153,9 +134,8 @@ def _columns(report: Report, *, bars: bool) -> list[Column]:
             spreads = [units.share(row["spread"]) for row in rows]
             columns.append(Column("spread", [spread and f"±{spread}" for spread in spreads]))
         columns.append(Column("share", [units.share(row["share"] or None) for row in rows]))
-        if bars:
-            shapes = [bar(row["share"] or 0, 10) if row["depth"] else "" for row in rows]
-            columns.append(Column("", shapes, right=False, colour="cyan"))
+        bars = [bar(row["share"] or 0, 10) if row["depth"] else "" for row in rows]
+        columns.append(bar_column(bars, "cyan", optional=False))
         if is_tree and any(row[figure] for row in rows):
             columns.append(column(figure, "own", own=True))
     for name, cells in rate_cells(report).items():

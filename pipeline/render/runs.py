@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from . import layout, units
+from . import units
 from .data import render_rows
-from .grid import Column, markdown_grid, terminal_grid
+from .grid import Column, terminal_grid
+from .layout import Layout, joined
 
 if TYPE_CHECKING:
     from ..analysis.result import Result
@@ -31,9 +32,8 @@ def render_runs(runs: Result, format: str, width: int | None = None) -> str:
         Column("format", [run["format"] for run in runs], right=False, optional=True),
         *([Column("labels", labels, right=False, shrinks=True)] if any(labels) else []),
     ]
-    if format == "markdown":
-        return "\n".join(markdown_grid(columns) + layout.markdown_notes(_footer(runs)))
-    return "\n".join(terminal_grid(columns, width) + layout.terminal_notes(_footer(runs), width))
+    layout = Layout(format, width)
+    return joined([layout.grid(columns), layout.notes(_footer(runs))])
 
 
 def _footer(runs: Result) -> list[str]:

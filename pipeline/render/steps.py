@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..schema import Part, StepKind
-from . import layout, units
-from .changes import prose
+from . import units
 from .data import to_csv, to_json
-from .grid import Column, markdown_grid, terminal_grid
-from .text import markdown, markdown_code
+from .grid import Column, bar_column
+from .layout import Block, Layout, joined, runs_covered
+from .text import markdown_code
 
 if TYPE_CHECKING:
     from ..analysis.result import Row
@@ -36,15 +36,14 @@ _LEAST_SHARE = 0.005
 def render_steps(
     accounts: Sequence[StepAccount], format: str, width: int | None = None, *, each_rank: bool = False
 ) -> str:
-    """`width` is the terminal's, for a table that is to fit it. `each_rank` chooses the rows of CSV."""
+    """`each_rank` chooses the rows of CSV."""
     if format == "json":
         return to_json({"steps": [vars(account) for account in accounts]})
     if format == "csv":
         each_step = any(account.each_step for account in accounts)
         rows = [row for account in accounts for row in _csv_rows(account, each_step, each_rank)]
         return to_csv(list(rows[0]), rows)
-    pages = (_markdown(one) if format == "markdown" else _table(one, width) for one in accounts)
-    return "\n\n".join("\n".join(lines) for lines in pages)
+    return joined(block for one in accounts for block in _blocks(one, Layout(format, width)))
 
 
 def part_title(part: str) -> str:
@@ -84,6 +83,12 @@ def coloured_bar(parts: Mapping[str, float], whole: float, width: int) -> str:
     return "".join(click.style(text, fg=_COLOURS[part]) for part, text in blocks.items() if text)
 
 
+def parts_bar(parts: Mapping[str, float], whole: float, layout: Layout) -> Block:
+    if layout.is_markdown:
+        return [f"`{''.join(stacked_bar(parts, whole, _BAR).values())}`"]
+    return [coloured_bar(parts, whole, min(layout.width or _BAR, _BAR))]
+
+
 def _csv_rows(account: StepAccount, each_step: bool, each_rank: bool) -> list[Row]:
     def figures(period: float | None, parts: Mapping[str, float] | None) -> Row:
         return {"period_micros": period} | {f"{part}_micros": parts and parts[part] for part in Part}
@@ -109,7 +114,7 @@ def _csv_rows(account: StepAccount, each_step: bool, each_rank: bool) -> list[Ro
 
 
 def _coverage(account: StepAccount) -> str:
-    parts = [layout.runs_covered(account.runs)]
+    parts = [runs_covered(account.runs)]
     parts += [found(account)] if account.count else []
     kinds = [row["kind"] for row in account.kinds]
     period = f"{account.kind} period" if set(kinds) - {StepKind.TRAIN} else "period"
@@ -117,8 +122,17 @@ def _coverage(account: StepAccount) -> str:
     return " · ".join(parts)
 
 
-def _figures(rows: Sequence[Row]) -> list[Column]:
+def _account_columns(account: StepAccount) -> list[Column]:
+    rows = part_rows(account)
+    keys = ["" if row["name"] else _BLOCKS[row["part"]] for row in rows]
+    names = [f"  {row['name']}" if row["name"] else part_title(row["part"]) for row in rows]
+    coded = [
+        f"&emsp;{markdown_code(row['name'])}" if row["name"] else f"{key} **{name}**"
+        for row, key, name in zip(rows, keys, names, strict=True)
+    ]
     return [
+        Column("", keys, colour=[_COLOURS[row["part"]] for row in rows], terminal_only=True),
+        Column("part", names, right=False, shrinks=True, as_markdown=coded),
         Column("time", [units.duration(row["micros"]) for row in rows]),
         Column("share", [units.share(row["share"]) for row in rows]),
     ]
@@ -201,71 +215,26 @@ def _step_columns(account: StepAccount) -> list[Column]:
         "no period" if not step["parts"] else "warm-up" if step["warm_up"] else step["largest"] or ""
         for step in steps
     ]
+    longest = max((step["period_micros"] or 0 for step in steps), default=0)
+    bars = [stacked_bar(step["parts"], longest, _STEP_BAR) if step["parts"] else {} for step in steps]
     return [
         *(runs if len(account.runs) > 1 else []),
         Column("step", [str(step["step"]) for step in steps]),
         *([Column("kind", [step["kind"] or "" for step in steps], right=False)] * (len(account.kinds) > 1)),
         Column("period", times([step["period_micros"] for step in steps])),
         *(column for column in parts if set(column.cells) - {"", "–"}),
+        bar_column(["".join(blocks.values()) for blocks in bars]),
         Column("largest", remarks, right=False, shrinks=True, optional=True),
     ]
 
 
-def _table(account: StepAccount, width: int | None) -> list[str]:
-    lines = [layout.title(f"{account.series}: steps"), *prose(_coverage(account), width)]
+def _blocks(account: StepAccount, layout: Layout) -> Iterator[Block]:
+    yield layout.heading(f"{account.series}: steps", _coverage(account))
     if account.parts and account.period_micros:
-        rows = part_rows(account)
-        keys = ["" if row["name"] else _BLOCKS[row["part"]] for row in rows]
-        names = [f"  {row['name']}" if row["name"] else part_title(row["part"]) for row in rows]
-        columns = [
-            Column("", keys, colour=[_COLOURS[row["part"]] for row in rows]),
-            Column("part", names, right=False, shrinks=True),
-            *_figures(rows),
-        ]
-        lines += ["", coloured_bar(account.parts, account.period_micros, min(width or _BAR, _BAR))]
-        lines += ["", *terminal_grid(columns, width)]
+        yield parts_bar(account.parts, account.period_micros, layout)
+        yield layout.grid(_account_columns(account))
     if len(account.kinds) > 1:
-        lines += ["", *terminal_grid(kind_columns(account), width)]
-    if account.ranks:
-        lines += ["", *terminal_grid(rank_columns(account), width)]
-    if account.collectives:
-        lines += ["", *terminal_grid(collective_columns(account), width)]
-    if account.devices:
-        lines += ["", *terminal_grid(device_columns(account), width)]
-    if account.each_step:
-        longest = max(step["period_micros"] or 0 for step in account.each_step)
-        blocks = [
-            "".join(stacked_bar(step["parts"], longest, _STEP_BAR).values()) if step["parts"] else ""
-            for step in account.each_step
-        ]
-        *columns, largest = _step_columns(account)
-        lines += [
-            "",
-            *terminal_grid([*columns, Column("", blocks, right=False, optional=True), largest], width),
-        ]
-    return lines + layout.terminal_notes(account.notes, width)
-
-
-def _markdown(account: StepAccount) -> list[str]:
-    lines = [f"### {markdown(account.series)}: steps", "", markdown(_coverage(account))]
-    if account.parts and account.period_micros:
-        rows = part_rows(account)
-        names = [
-            f"&emsp;{markdown_code(row['name'])}"
-            if row["name"]
-            else f"{_BLOCKS[row['part']]} **{part_title(row['part'])}**"
-            for row in rows
-        ]
-        lines += ["", f"`{''.join(stacked_bar(account.parts, account.period_micros, _BAR).values())}`"]
-        lines += ["", *markdown_grid([Column("part", names, right=False), *_figures(rows)], escaped=[0])]
-    if len(account.kinds) > 1:
-        lines += ["", *markdown_grid(kind_columns(account))]
-    if account.ranks:
-        lines += ["", *markdown_grid(rank_columns(account))]
-    if account.collectives:
-        lines += ["", *markdown_grid(collective_columns(account))]
-    if account.devices:
-        lines += ["", *markdown_grid(device_columns(account))]
-    if account.each_step:
-        lines += ["", *markdown_grid(_step_columns(account))]
-    return lines + layout.markdown_notes(account.notes)
+        yield layout.grid(kind_columns(account))
+    for columns in (rank_columns, collective_columns, device_columns, _step_columns):
+        yield layout.grid(columns(account))
+    yield layout.notes(account.notes)
