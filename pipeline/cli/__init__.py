@@ -1,4 +1,4 @@
-"""The command line: one module a command, each loaded only when it is run."""
+"""The command line: each command's module is loaded only when it is run."""
 
 from __future__ import annotations
 
@@ -20,20 +20,20 @@ GROUPS = {
     "Load profiles": {
         "ingest": "ingest:ingest",
         "runs": "runs:runs",
-        "relabel": "relabel:relabel",
+        "relabel": "runs:relabel",
     },
     "Find regressions": {
-        "check": "check:check",
+        "check": "compare:check",
         "compare": "compare:compare",
-        "accept": "accept:accept",
+        "accept": "compare:accept",
         "diff": "diff:diff",
-        "history": "history:history",
+        "history": "compare:history",
     },
     "Explain a slow step": {
-        "steps": "steps:steps",
-        "advise": "advise:advise",
-        "critical-path": "critical_path:critical_path",
-        "what-if": "what_if:what_if",
+        "steps": "explain:steps",
+        "advise": "explain:advise",
+        "critical-path": "explain:critical_path",
+        "what-if": "explain:what_if",
         "savings": "savings:savings",
         "report": "report:report",
         "memory": "memory:memory",
@@ -45,10 +45,10 @@ GROUPS = {
         "query": "query:query",
     },
     "Maintain the store": {
-        "prune": "prune:prune",
-        "compact": "compact:compact",
-        "verify": "verify:verify",
-        "derive": "derive:derive",
+        "prune": "upkeep:prune",
+        "compact": "upkeep:compact",
+        "verify": "upkeep:verify",
+        "derive": "upkeep:derive",
     },
     "Use tfprof's commands": {
         "op": "views:op",
