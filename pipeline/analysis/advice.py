@@ -83,6 +83,7 @@ def advise(
     own = own_rules(config)
     chosen = choose_runs(db, selection)
     runs = grouped(chosen, "report_id")
+    reports = db.rows("advice/shared/steps")
     replayer = Replayer(db)
     replayer.stage_ranks(chosen)
     wholes = db.rows("steps/report_periods")
@@ -105,7 +106,7 @@ def advise(
             replayer,
             newest_only=selection.newest_only,
         )
-        for whole, report in zip(wholes, db.rows("advice/shared/reports"), strict=True)
+        for whole, report in zip(wholes, reports, strict=True)
     ]
 
 
@@ -153,7 +154,7 @@ def _advice(
     return Advice(
         series=runs[0]["series"],
         runs=[run["name"] for run in runs],
-        steps=report["steps"],
+        steps=report["steps"] or 0,
         step_micros=report["step_micros"],
         items=sorted(items, key=lambda item: _importance(item, report["period_micros"] or 0)),
         passed={rule: row["finding"] for rule, row in checked.items() if not row["severity"]},

@@ -39,7 +39,7 @@ class CriticalPath(Tabular):
     layers: list[Row] = field(repr=False)  # `name` and `micros` of its compute
     ops: list[Row] = field(repr=False)  # likewise
     ranks: list[Row] = field(repr=False)  # `name` and `micros` of all of it, by host
-    idle_gaps: list[Row] = field(repr=False)  # of the newest run, as sql/replay/idle_gaps.sql gives them
+    idle_gaps: list[Row] = field(repr=False)  # of the newest run, as sql/replay/paths.sql gives them
     notes: list[str] = field(repr=False)
 
     @property
@@ -55,9 +55,8 @@ class CriticalPath(Tabular):
 def critical_paths(db: Database, selection: Selection, visit: Visitor | None = None) -> list[CriticalPath]:
     """`visit` is given each run and its replay, while that is in memory."""
     chosen = choose_runs(db, selection)
-    notes = stage_paths(db, chosen, visit)
+    gaps, notes = stage_paths(db, chosen, visit)
     sums = grouped(db.rows("replay/report_paths"), "report_id")
-    gaps = grouped(db.rows("replay/idle_gaps"), "run_id")
     wholes = db.rows("steps/report_periods")
     return [
         _path(runs, wholes[key - 1], grouped(sums[key], "by"), gaps[runs[-1]["run_id"]], notes, selection)
@@ -65,8 +64,10 @@ def critical_paths(db: Database, selection: Selection, visit: Visitor | None = N
     ]
 
 
-def stage_paths(db: Database, chosen: Sequence[Row], visit: Visitor | None = None) -> dict[int, list[str]]:
-    """Makes the relations of sql/replay/paths.sql. Returns each run's notes."""
+def stage_paths(
+    db: Database, chosen: Sequence[Row], visit: Visitor | None = None
+) -> tuple[dict[int, list[Row]], dict[int, list[str]]]:
+    """Makes the relations of sql/replay/paths.sql. Returns each run's idle gaps, and its notes."""
     from ..readers.categories import kernel_function
     from ..replay.paths import Total
     from .replay import NOTEWORTHY, replays
@@ -92,14 +93,14 @@ def stage_paths(db: Database, chosen: Sequence[Row], visit: Visitor | None = Non
         each_host = (Total(member.host, None, -1, 0) for member in replay.job.members)  # on the path or not
         pieces += [described(run, total) for total in (*replay.totals, *each_host)]
         gaps += [
-            described(run, gap.cause)
-            | {"node_id": gap.node, "idle_host": gap.host, "device": gap.device, "step": gap.step}
+            gap._asdict()
+            | {"run_id": run["run_id"], "node_id": gap.node, "cause": described(run, gap.cause)}
             | {"start_micros": (gap.start - replay.periods[gap.step].start) / 1e6}
-            | {"idle_micros": (gap.end - gap.start) / 1e6}
+            | {"micros": (gap.end - gap.start) / 1e6}
             for gap in replay.idle_gaps
         ]
-    db.run("replay/paths", pieces=json.dumps(pieces), gaps=json.dumps(gaps))
-    return notes
+    listed = db.rows("replay/paths", pieces=json.dumps(pieces), gaps=json.dumps(gaps))
+    return grouped(listed, "run_id"), notes
 
 
 def _path(

@@ -4,7 +4,7 @@
 --
 -- Evidence: the eight least busy devices.
 -- Includes: advice/shared/macros
--- Reads: advised_reports, busy_devices, report_parts
+-- Reads: advised_parts, advised_reports, busy_devices
 WITH overall AS (
     SELECT
         report_id,
@@ -19,15 +19,6 @@ WITH overall AS (
     FROM busy_devices
     WHERE device IS NOT NULL
     GROUP BY report_id
-),
-
-computing AS (
-    SELECT
-        report_id,
-        sum(share) AS part
-    FROM report_parts
-    WHERE part = 'compute'
-    GROUP BY report_id
 )
 
 SELECT
@@ -39,11 +30,11 @@ SELECT
     1 - o.part AS share,
     if(o.device_count = 1, 'The accelerator is', 'The ' || o.device_count || ' accelerators are')
     || ' busy for ' || percent_text(o.part) || ' of the step'
-    || if(o.part - c.part >= 0.05, ', with compute in ' || percent_text(c.part) || '.', '.') AS finding,
+    || if(o.part - c.share >= 0.05, ', with compute in ' || percent_text(c.share) || '.', '.') AS finding,
     o.evidence,
     '`critical-path` shows what each idle gap waits for. A larger batch, and fewer values fetched each step, '
     || 'keep a device fed. Tracing slows the host, so an untraced step '
     || 'idles less.' AS suggestion
 FROM advised_reports AS r
-LEFT JOIN computing AS c ON r.report_id = c.report_id
+LEFT JOIN advised_parts AS c ON r.report_id = c.report_id AND c.part = 'compute'
 LEFT JOIN overall AS o ON r.report_id = o.report_id;

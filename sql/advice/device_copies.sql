@@ -2,7 +2,7 @@
 -- GPU, between two, and all of a TPU's. README.md describes the columns.
 --
 -- Evidence: the five largest kinds.
--- Includes: advice/shared/copies, advice/shared/macros
+-- Includes: advice/shared/macros
 -- Reads: advised_reports, practices, report_parts
 WITH exposed AS (
     SELECT

@@ -5,7 +5,7 @@
 --
 -- Evidence: the five most exposed, without that waiting.
 -- Includes: advice/shared/macros
--- Reads: advised_reports, exposed_collectives, pipelines, practices, report_parts
+-- Reads: advised_parts, advised_reports, exposed_collectives, pipelines, practices
 WITH divided AS (
     SELECT
         c.*,
@@ -36,19 +36,10 @@ exposed AS (
     GROUP BY report_id
 ),
 
-communication AS (
-    SELECT
-        report_id,
-        sum(micros) AS micros
-    FROM report_parts
-    WHERE part = 'communication'
-    GROUP BY report_id
-),
-
 described AS (
     SELECT
         e.*,
-        c.micros / r.period_micros AS whole_share,
+        c.share AS whole_share,
         list_transform(
             list_filter([
                 { 'micros': e.transfer_micros, 'words': ' is transfer' },
@@ -60,7 +51,7 @@ described AS (
             LAMBDA item: percent_text(item.micros / r.period_micros) || item.words
         ) AS pieces
     FROM exposed AS e
-    INNER JOIN communication AS c ON e.report_id = c.report_id
+    INNER JOIN advised_parts AS c ON e.report_id = c.report_id AND c.part = 'communication'
     INNER JOIN advised_reports AS r ON e.report_id = r.report_id
 )
 

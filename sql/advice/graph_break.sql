@@ -5,15 +5,7 @@
 -- Evidence: the first ten, with their places and reasons if any is known.
 -- Includes: advice/shared/macros
 -- Reads: advised_nodes, advised_reports, chosen_runs, compile_places, practices
-WITH newest AS (
-    SELECT
-        report_id,
-        arg_max(graph_id, ordinal) AS graph_id
-    FROM chosen_runs
-    GROUP BY report_id
-),
-
-breaks AS (
+WITH breaks AS (
     SELECT
         newest.report_id,
         count(*) AS places,
@@ -22,7 +14,7 @@ breaks AS (
         list({ 'place': p.place, 'reason': p.reason } ORDER BY p.words ASC)
         FILTER (WHERE p.place IS NOT NULL)[:10] AS evidence
     FROM compile_places AS p
-    INNER JOIN newest ON p.graph_id = newest.graph_id
+    INNER JOIN chosen_runs AS newest ON p.graph_id = newest.graph_id AND newest.newest_of_report
     WHERE p.kind = 'graph break'
     GROUP BY newest.report_id
 ),

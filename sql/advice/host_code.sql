@@ -5,7 +5,7 @@
 --
 -- Evidence: the five largest functions.
 -- Includes: advice/shared/macros
--- Reads: advised_reports, practices, report_parts
+-- Reads: advised_parts, advised_reports, practices, report_parts
 WITH own AS (
     SELECT
         report_id,
@@ -18,13 +18,6 @@ WITH own AS (
     FROM report_parts
     WHERE part = 'host_code'
     GROUP BY report_id
-),
-
--- Where a loader's wait is seen, the job's own code is not what loads batches.
-loaders AS (
-    SELECT report_id
-    FROM report_parts
-    WHERE part = 'input'
 )
 
 SELECT
@@ -43,10 +36,8 @@ SELECT
     if(
         own.in_model,
         compile_text(job) || ' Tracing adds to each call, so an untraced step loses less. ',
-        if(
-            r.report_id IN (SELECT l.report_id FROM loaders AS l),
-            'Log', 'Prefetch batches in another thread or process, and log'
-        ) || ', evaluate and save every so many steps, not in each. '
+        if(loader.part IS NULL, 'Prefetch batches in another thread or process, and log', 'Log')
+        || ', evaluate and save every so many steps, not in each. '
     )
     || CASE
         WHEN r.only_kernels
@@ -63,4 +54,6 @@ SELECT
     END AS suggestion
 FROM advised_reports AS r
 INNER JOIN practices AS job ON r.report_id = job.report_id
+-- Where a loader's wait is seen, the job's own code is not what loads batches.
+LEFT JOIN advised_parts AS loader ON r.report_id = loader.report_id AND loader.part = 'input'
 LEFT JOIN own ON r.report_id = own.report_id;

@@ -1,7 +1,7 @@
 -- Copies between host and GPU, while the GPU does nothing else. README.md describes the columns.
 --
 -- Evidence: the five nodes that copy longest, unless the individual calls were pruned.
--- Includes: advice/shared/copies, advice/shared/macros
+-- Includes: advice/shared/macros
 -- Reads: advised_calls, advised_reports, nodes, practices, report_parts
 WITH exposed AS (
     SELECT

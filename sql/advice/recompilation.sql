@@ -8,7 +8,7 @@
 -- Evidence: the five costliest functions, with their time in a step that compiles them. PyTorch's trace names
 -- no function, so all stand under `torch.compile`; `capture` adds the places and reasons.
 -- Includes: advice/shared/macros
--- Reads: advised_reports, advised_steps, compile_places, report_parts, step_accounts
+-- Reads: advised_parts, advised_reports, advised_steps, compile_places, step_accounts
 WITH later AS (
     SELECT
         *,
@@ -60,12 +60,10 @@ whole AS (
 first_steps AS (
     SELECT
         p.report_id,
-        sum(p.share) AS part
-    FROM report_parts AS p
+        p.share AS part
+    FROM advised_parts AS p
     ANTI JOIN whole ON p.report_id = whole.report_id
-    WHERE p.part = 'compilation'
-    GROUP BY p.report_id
-    HAVING sum(p.share) >= 0.1
+    WHERE p.part = 'compilation' AND p.share >= 0.1
 ),
 
 -- One new shape compiles each graph between the breaks again, and only the first names the job's input.

@@ -43,21 +43,16 @@ sides AS (
     GROUP BY is_after
 ),
 
-frames_seen AS (
-    SELECT DISTINCT
+counted_frames AS (
+    SELECT
         report_id,
         name,
         regexp_replace(name, ':[0-9]+:', '::') AS routine,
-        try_cast(regexp_extract(name, ':([0-9]+):', 1) AS BIGINT) AS line
+        try_cast(regexp_extract(name, ':([0-9]+):', 1) AS BIGINT) AS line,
+        count(*) OVER (PARTITION BY report_id, routine) AS lines
     FROM figures
     WHERE $view::VARCHAR = 'code'
-),
-
-counted_frames AS (
-    SELECT
-        *,
-        count(*) OVER (PARTITION BY report_id, routine) AS lines
-    FROM frames_seen
+    GROUP BY report_id, name
 ),
 
 moved_lines AS (

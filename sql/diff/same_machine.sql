@@ -8,7 +8,6 @@
 -- Includes: staging/waiting_ops
 -- Reads: busy_devices, node_layers
 -- Changes: node_figures
-CREATE OR REPLACE TEMP TABLE _scaled_times AS
 WITH device_counts AS (
     SELECT
         report_id,
@@ -28,16 +27,12 @@ node_factors AS (
     LEFT JOIN device_counts ON f.report_id = device_counts.report_id
 )
 
-SELECT
-    report_id,
-    graph_id,
-    node_id,
-    round((exec_ps + if(on_accelerator, accelerator_ps, cpu_ps) * (factor - 1)) / devices) AS exec_ps,
-    round(accelerator_ps * factor / devices) AS accelerator_ps,
-    round(cpu_ps * if(on_accelerator, 1, factor) / devices) AS cpu_ps
-FROM node_factors;
-
 UPDATE node_figures AS f
-SET exec_ps = s.exec_ps, accelerator_ps = s.accelerator_ps, cpu_ps = s.cpu_ps
-FROM _scaled_times AS s
+SET
+    exec_ps = round(
+        (s.exec_ps + if(s.on_accelerator, s.accelerator_ps, s.cpu_ps) * (s.factor - 1)) / s.devices
+    ),
+    accelerator_ps = round(s.accelerator_ps * s.factor / s.devices),
+    cpu_ps = round(s.cpu_ps * if(s.on_accelerator, 1, s.factor) / s.devices)
+FROM node_factors AS s
 WHERE f.report_id = s.report_id AND f.graph_id = s.graph_id AND f.node_id = s.node_id;

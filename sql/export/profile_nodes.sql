@@ -31,24 +31,6 @@ sources AS (
     GROUP BY node_id
 ),
 
-outputs AS (
-    SELECT
-        nodes.node_id,
-        generate_subscripts(nodes.output_shapes, 1) - 1 AS slot,
-        unnest(nodes.output_shapes) AS sizes
-    FROM nodes
-    INNER JOIN exported_run AS run ON nodes.graph_id = run.graph_id
-),
-
--- tfprof writes a scalar as [1], and an unknown rank as [].
-shapes AS (
-    SELECT
-        node_id,
-        list_sort(list({ 'key': slot, 'value': { 'numbers': if(len(sizes) = 0, [1], sizes) } })) AS entries
-    FROM outputs
-    GROUP BY node_id
-),
-
 traces AS (
     SELECT
         stacks.stack_id,
@@ -90,7 +72,11 @@ described AS (
             WHEN run.estimates THEN nodes.estimated_float_ops
             ELSE coalesce(work.float_ops, nodes.float_ops)
         END AS call_float_ops,
-        { 'key': 'data_format', 'value': { 'text': nodes.data_format } } AS layout_entry
+        { 'key': 'data_format', 'value': { 'text': nodes.data_format } } AS layout_entry,
+        -- tfprof writes a scalar as [1], and an unknown rank as [].
+        list_transform(nodes.output_shapes, LAMBDA sizes, slot: {
+            'key': slot - 1, 'value': { 'numbers': if(len(sizes) = 0, [1], sizes) }
+        }) AS shape_entries
     FROM nodes
     INNER JOIN report_runs AS run ON nodes.graph_id = run.graph_id
     LEFT JOIN work ON nodes.node_id = work.node_id
@@ -114,12 +100,11 @@ SELECT
             'execs': n.execs,
             'id': n.node_id::BIGINT,
             'src_output_index': sources.entries,
-            'output_shapes': shapes.entries
+            'output_shapes': n.shape_entries
         }
     }) AS nodes
 FROM described AS n
 LEFT JOIN inputs ON n.node_id = inputs.node_id
 LEFT JOIN sources ON n.node_id = sources.node_id
-LEFT JOIN shapes ON n.node_id = shapes.node_id
 LEFT JOIN traces ON n.stack_id = traces.stack_id
 ORDER BY n.node_id;

@@ -3,13 +3,7 @@
 -- Makes: messages
 CREATE OR REPLACE TEMP TABLE messages AS
 WITH texts AS (
-    SELECT
-        0::BIGINT AS id,
-        '' AS text
-    UNION ALL
-    SELECT
-        strings.string_id + 1 AS id,
-        strings.text
+    SELECT list_sort(list({ 'key': strings.string_id + 1::BIGINT, 'value': strings.text })) AS entries
     FROM strings
     SEMI JOIN exported_run ON strings.graph_id = exported_run.graph_id
 )
@@ -17,6 +11,7 @@ WITH texts AS (
 SELECT
     run.graph_id IN (SELECT g.graph_id FROM graphs_with_stacks AS g) AS has_trace,
     run.steps,
-    (SELECT list_sort(list({ 'key': texts.id, 'value': texts.text })) FROM texts) AS id_to_string,
+    list_prepend({ 'key': 0, 'value': '' }, texts.entries) AS id_to_string,
     'exec_micros' IN run.recorded AND 'accelerator_exec_micros' NOT IN run.recorded AS miss_accelerator_stream
-FROM exported_run AS run;
+FROM exported_run AS run
+CROSS JOIN texts;

@@ -11,13 +11,6 @@
 -- Reads: allocations, chosen_runs, executions, memory, node_steps, nodes
 -- Makes: exported_run, exported_steps
 CREATE OR REPLACE TEMP TABLE exported_run AS
-WITH several_hosts AS (
-    SELECT run_id
-    FROM node_steps
-    GROUP BY run_id
-    HAVING count(DISTINCT host) > 1
-)
-
 SELECT
     run_id,
     graph_id,
@@ -26,7 +19,7 @@ SELECT
     list_filter(steps, LAMBDA step: $step IN (-1, step)) AS steps,
     -- tfprof takes a start of 0 for no start, so a profile without a clock is given the run's time.
     coalesce(origin_ns, greatest(epoch_us(time)::HUGEINT, 1000000) * 1000) AS clock_ns,
-    run_id IN (SELECT several_hosts.run_id FROM several_hosts) AS many_hosts
+    (SELECT count(DISTINCT node_steps.host) > 1 FROM node_steps) AS many_hosts
 FROM chosen_runs;
 
 CREATE OR REPLACE TEMP MACRO clock_micros(clock_ns, time_ns) AS  -- noqa: CP05

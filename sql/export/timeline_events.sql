@@ -14,26 +14,11 @@
 -- Makes: trace_events
 CREATE OR REPLACE TEMP TABLE trace_events AS
 WITH moments AS (
-    SELECT
-        step,
-        host,
-        device,
-        start_ns
-    FROM traced_calls
-    UNION ALL
-    SELECT
-        step,
-        host,
-        device,
-        time_ns AS start_ns
-    FROM traced_memory
-    UNION ALL
-    SELECT
-        step,
-        NULL AS host,
-        'critical path' AS device,
-        start_ns
-    FROM traced_path
+    SELECT * FROM traced_calls
+    UNION ALL BY NAME
+    SELECT * FROM traced_memory
+    UNION ALL BY NAME
+    SELECT * REPLACE (NULL AS host, 'critical path' AS device) FROM traced_path
 ),
 
 processes AS (
@@ -226,14 +211,14 @@ UNION ALL
 SELECT
     m.step,
     4 AS part,
-    m.time_ns,
+    m.start_ns AS time_ns,
     p.pid AS place,
     to_json({
         'ph': 'C',
         'cat': 'Memory',
         'name': 'memory: ' || m.name,
         'pid': p.pid,
-        'ts': (m.time_ns - p.zero_ns) / 1000,
+        'ts': (m.start_ns - p.zero_ns) / 1000,
         'args': { 'bytes': m.bytes }
     }) AS event
 FROM traced_memory AS m

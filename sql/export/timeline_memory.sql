@@ -18,7 +18,7 @@ SELECT
     c.step,
     c.host,
     c.device,
-    c.time_ns - coalesce(k.skew_ns, 0) AS time_ns,
+    c.time_ns - coalesce(k.skew_ns, 0) AS start_ns,
     concat_ws(' ', c.allocator, if(c.source = 'sum', 'allocated in the step', 'in use')) AS name,
     c.bytes::BIGINT AS bytes
 FROM counters AS c

@@ -18,25 +18,18 @@ pieces AS (
         unnest(starts) AS start_ns,
         unnest(ends) AS stop_ns,
         unnest(tracks) AS track_id,
-        unnest(labels) AS label
+        list_extract(from_json($labels::JSON, '[["VARCHAR"]]'), unnest(labels) + 1) AS label
     FROM paths
-),
-
-label_words AS (
-    SELECT
-        unnest(range(json_array_length($labels::JSON)::BIGINT)) AS label,
-        unnest(from_json($labels::JSON, '[["VARCHAR"]]')) AS words
 )
 
 SELECT
     p.step,
     p.start_ns,
     p.stop_ns,
-    l.words[1] AS part,
-    l.words[2] AS name,
+    p.label[1] AS part,
+    p.label[2] AS name,
     t.host,
     t.device,
     t.name AS track
 FROM pieces AS p
-INNER JOIN label_words AS l ON p.label = l.label
 INNER JOIN tracks AS t ON p.track_id = t.track_id;

@@ -45,39 +45,31 @@ ranked AS (
     GROUP BY series, op
 ),
 
-layers AS (
-    SELECT DISTINCT
-        series,
-        place,
-        if(place <= $most, op, NULL) AS op
-    FROM ranked
-),
-
-layer_shares AS (
-    SELECT
-        op_shares.run,
-        ranked.place,
-        sum(op_shares.share) AS share
-    FROM op_shares
-    INNER JOIN ranked ON op_shares.series = ranked.series AND op_shares.op IS NOT DISTINCT FROM ranked.op
-    GROUP BY op_shares.run, ranked.place
-),
-
 timed_runs AS (
     SELECT DISTINCT
         series,
         run,
         ordinal
     FROM op_times
+),
+
+layer_shares AS (
+    SELECT
+        r.*,
+        ranked.place,
+        if(ranked.place <= $most, ranked.op, NULL) AS op,
+        round(coalesce(sum(s.share), 0), 4) AS share
+    FROM timed_runs AS r
+    INNER JOIN ranked ON r.series = ranked.series
+    LEFT JOIN op_shares AS s ON r.run = s.run AND ranked.op IS NOT DISTINCT FROM s.op
+    GROUP BY ALL
 )
 
 SELECT
-    layers.series,
-    layers.op,
-    list(timed_runs.run ORDER BY timed_runs.ordinal) AS runs,
-    list(round(coalesce(layer_shares.share, 0), 4) ORDER BY timed_runs.ordinal) AS shares
-FROM layers
-INNER JOIN timed_runs ON layers.series = timed_runs.series
-LEFT JOIN layer_shares ON timed_runs.run = layer_shares.run AND layers.place = layer_shares.place
-GROUP BY layers.series, layers.place, layers.op
-ORDER BY layers.series, layers.place;
+    series,
+    op,
+    list(run ORDER BY ordinal) AS runs,
+    list(share ORDER BY ordinal) AS shares
+FROM layer_shares
+GROUP BY series, place, op
+ORDER BY series, place;

@@ -1,25 +1,13 @@
 -- One row for each step of each timeline: its critical path.
 --
 -- Fewer than $slices / 2 pieces of a run stand alone, chosen as in timeline_boxes.sql. The others are joined
--- with their neighbours that begin in the same small share of the period. $labels gives each label's part.
+-- with their neighbours that begin in the same small share of the period.
 --
 -- Columns
 --   pieces       in order from the period's start, each as [length, track_id, label], or for several with
 --                their number after that. Those have the track and a label of the part that fills most
 -- Reads: timeline_pieces, timeline_steps, timeline_zooms
-WITH run_labels AS (
-    SELECT unnest(from_json($labels::JSON, '[{"run_id": "BIGINT", "parts": "VARCHAR[]"}]'), max_depth := 2)
-),
-
-label_parts AS (
-    SELECT
-        run_id,
-        unnest(range(len(parts))) AS label,
-        unnest(parts) AS part
-    FROM run_labels
-),
-
-sized AS (
+WITH sized AS (
     SELECT
         p.*,
         floor(p.start_ns / s.period * s.detail * $slices / 8) AS bucket,
@@ -28,7 +16,7 @@ sized AS (
     INNER JOIN timeline_steps AS s ON p.run_id = s.run_id AND p.step = s.step
     LEFT JOIN timeline_zooms AS z
         ON p.run_id = z.run_id AND p.step = z.step AND p.start_ns < z.end_ns AND p.end_ns > z.start_ns
-    GROUP BY p.run_id, p.step, p.start_ns, p.end_ns, p.track_id, p.label, s.period, s.detail
+    GROUP BY p.run_id, p.step, p.start_ns, p.end_ns, p.track_id, p.label, p.part, s.period, s.detail
 ),
 
 ranked AS (
@@ -48,19 +36,18 @@ numbered AS (
 
 shares AS (
     SELECT
-        n.run_id,
-        n.step,
-        n.winners,
-        n.wins,
-        n.bucket,
-        n.track_id,
-        l.part,
-        min(n.label) AS label,
-        min(n.start_ns) AS start_ns,
-        sum(n.end_ns - n.start_ns) AS length_ns,
+        run_id,
+        step,
+        winners,
+        wins,
+        bucket,
+        track_id,
+        part,
+        min(label) AS label,
+        min(start_ns) AS start_ns,
+        sum(end_ns - start_ns) AS length_ns,
         count(*) AS pieces
-    FROM numbered AS n
-    INNER JOIN label_parts AS l ON n.run_id = l.run_id AND n.label = l.label
+    FROM numbered
     GROUP BY ALL
 ),
 

@@ -20,7 +20,7 @@ CREATE OR REPLACE TEMP TABLE timeline_steps AS
 SELECT unnest(from_json($windows::JSON, '[{
     "run_id": "BIGINT", "step": "BIGINT", "zero_ns": "BIGINT", "period": "BIGINT", "start": "BIGINT",
     "end": "BIGINT", "detail": "DOUBLE", "most_groups": "INTEGER",
-    "ends": "BIGINT[]", "tracks": "INTEGER[]", "labels": "INTEGER[]"
+    "ends": "BIGINT[]", "tracks": "INTEGER[]", "labels": "INTEGER[]", "parts": "VARCHAR[]"
 }]'), max_depth := 2);
 
 CREATE OR REPLACE TEMP TABLE timeline_pieces AS
@@ -30,7 +30,8 @@ WITH pieces AS (
         step,
         unnest(ends) AS end_ns,
         unnest(tracks) AS track_id,
-        unnest(labels) AS label
+        unnest(labels) AS label,
+        unnest(list_transform(labels, LAMBDA label: parts[label + 1])) AS part
     FROM timeline_steps
 )
 

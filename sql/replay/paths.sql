@@ -1,11 +1,17 @@
 -- path_pieces: one row for each run, host, part, name and node on the critical path of its typical step.
--- path_gaps: one row for each of a run's longest idle gaps, with what fills most of the chain to its end.
+-- path_gaps: one row for each of a run's longest idle gaps, in which an accelerator computes nothing.
+-- The result lists those, the longest first.
 --
 -- $pieces and $gaps are JSON lists of what pipeline/replay/ found. A run's pieces add up to its period.
 --
--- Columns
+-- Columns of path_pieces
 --   part, name      NULL for unexplained time. Compute is named by its op type
---   op, layer       of a piece that computes, and of the kernel that ends a gap
+--   op, layer       of a piece that computes
+-- Columns of path_gaps
+--   start_micros               from the start of the step's period
+--   before_op, before_layer    of the kernel that ends it
+--   waited_for_*               what fills most of the chain that leads to that kernel, and its share of the
+--                              gap. The part and the name are NULL if that is unexplained
 -- Reads: chosen_runs, node_layers, nodes
 -- Makes: path_gaps, path_pieces
 CREATE OR REPLACE TEMP VIEW _run_nodes AS
@@ -40,15 +46,22 @@ LEFT JOIN _run_nodes AS n ON p.run_id = n.run_id AND p.node_id = n.node_id AND p
 CREATE OR REPLACE TEMP TABLE path_gaps AS
 WITH gaps AS (
     SELECT unnest(from_json($gaps::JSON, '[{
-        "run_id": "BIGINT", "host": "VARCHAR", "part": "VARCHAR", "name": "VARCHAR", "node_id": "INTEGER",
-        "micros": "DOUBLE", "idle_host": "VARCHAR", "device": "VARCHAR", "step": "BIGINT",
-        "start_micros": "DOUBLE", "idle_micros": "DOUBLE"
-    }]'), recursive := TRUE)
+        "run_id": "BIGINT", "host": "VARCHAR", "device": "VARCHAR", "step": "BIGINT",
+        "start_micros": "DOUBLE", "micros": "DOUBLE", "node_id": "INTEGER",
+        "cause": {"host": "VARCHAR", "part": "VARCHAR", "name": "VARCHAR", "micros": "DOUBLE"}
+    }]'), max_depth := 2)
 )
 
 SELECT
-    g.*,
-    n.op,
-    n.layer
+    g.* EXCLUDE (node_id, cause),
+    n.op AS before_op,
+    n.layer AS before_layer,
+    g.cause.host AS waited_for_host,
+    g.cause.part AS waited_for_part,
+    g.cause.name AS waited_for_name,
+    g.cause.micros / g.micros AS waited_for_share
 FROM gaps AS g
 LEFT JOIN _run_nodes AS n ON g.run_id = n.run_id AND g.node_id = n.node_id;
+
+SELECT * FROM path_gaps
+ORDER BY run_id ASC, micros DESC, start_micros ASC;

@@ -129,11 +129,10 @@ def _timelines(db: Database, drafts: Sequence[_Draft], slices: int | None) -> di
         for draft in drafts
         for at, place in enumerate([*draft.gaps, *draft.targets.values()])
     ]
-    labels = [{"run_id": draft.run_id, "parts": [part for part, _ in draft.labels]} for draft in drafts]
     slices = slices or max(FILE_SLICES // len(drafts), SITE_SLICES)
     db.run("pages/timeline_tracks", windows=json.dumps(windows), places=json.dumps(places))
     rows = {
-        name: grouped(db.rows(f"pages/timeline_{name}", slices=slices, labels=json.dumps(labels)), "run_id")
+        name: grouped(db.rows(f"pages/timeline_{name}", slices=slices), "run_id")
         for name in ("slices", "names", "path", "groups")
     }
     by_run = grouped(windows, "run_id")
@@ -156,6 +155,7 @@ def _windows(draft: _Draft) -> list[Row]:
             "start": min([0, *(place["start"] for place in places[step])]) - margin,
             "end": max([own["period"], *(place["end"] for place in places[step])]) + margin,
             "detail": 1 if step == first else 1 / len(steps),
+            "parts": [part for part, _ in draft.labels],
             "most_groups": _GROUPS if step == first else _OTHER_GROUPS,
         }
         windows.append(own | window)

@@ -1,5 +1,5 @@
 -- advised_steps: one row for each of step_periods in the chosen runs that have times.
--- advised_reports: one row for each report, with what its runs allow a rule to check.
+-- advised_reports: one row for each report, with what its runs allow a rule to check. The result lists them.
 --
 -- Columns of advised_reports
 --   steps, wall_ps           how many steps are no warm-up, and their typical wall time together
@@ -125,3 +125,6 @@ SELECT
 FROM given
 INNER JOIN report_periods AS whole ON given.report_id = whole.report_id
 LEFT JOIN counted ON given.report_id = counted.report_id;
+
+SELECT * FROM advised_reports
+ORDER BY report_id;
