@@ -5,20 +5,17 @@ from __future__ import annotations
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from ..analysis.across_series import costs, savings
+from ..analysis.across_series.costs import Costs
+from ..analysis.across_series.jobs import Job
+from ..analysis.across_series.savings import Saving, Savings, Unpriced
 from . import units
 from .changes import rounded
 from .data import public, to_csv, to_json
 from .findings import short_commit
 from .grid import Column
 from .layout import Layout, joined, prose
-
-if TYPE_CHECKING:
-    from ..analysis.across_series.costs import Costs
-    from ..analysis.across_series.jobs import Job
-    from ..analysis.across_series.savings import Saving, Savings, Unpriced
 
 SAVINGS_TITLE = "What to fix first"
 NO_SAVINGS = "No regression or advice has a saving that can be priced."

@@ -5,19 +5,17 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from ..analysis.advice import Advice, Item
 from . import units
 from .data import public, to_json
 from .grid import Column, markdown_grid, terminal_grid
 from .layout import joined
 from .steps import coloured_bar, part_title
 from .text import markdown, markdown_code, plain, short_names
-
-if TYPE_CHECKING:
-    from ..analysis.advice import Advice, Item
 
 FORMATS = ("table", "json", "markdown")
 

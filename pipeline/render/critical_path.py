@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from ..analysis.critical_path import LEAST_SHARE
+from ..analysis.critical_path import LEAST_SHARE, CriticalPath
+from ..analysis.result import Row
 from . import units
 from .data import to_csv, to_json
 from .grid import Column
 from .layout import Block, Layout, joined, runs_covered
 from .steps import part_title, parts_bar
-
-if TYPE_CHECKING:
-    from ..analysis.critical_path import CriticalPath
-    from ..analysis.result import Row
 
 _ROWS = 8  # of each list
 _CSV = ("series", "runs", "by", "host", "part", "name", "micros")

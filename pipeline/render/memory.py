@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from ..analysis.memory import GROUPINGS, HOLDER_COLUMNS, USABLE
+from ..analysis.memory import GROUPINGS, HOLDER_COLUMNS, USABLE, MemoryUse
+from ..analysis.result import Row
 from . import units
 from .data import to_csv, to_json
 from .grid import Column
 from .layout import Block, Layout, joined
-
-if TYPE_CHECKING:
-    from ..analysis.memory import MemoryUse
-    from ..analysis.result import Row
 
 _ROWS = 8  # of each list
 _BEFORE = "(before tracing)"

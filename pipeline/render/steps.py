@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from ..analysis.result import Row
+from ..analysis.steps import StepAccount
 from ..schema import Part, StepKind
 from . import units
 from .data import to_csv, to_json
 from .grid import Column, bar_column
 from .layout import Block, Layout, joined, runs_covered
 from .text import markdown_code
-
-if TYPE_CHECKING:
-    from ..analysis.result import Row
-    from ..analysis.steps import StepAccount
 
 # The blocks tell the parts apart where there are no colours.
 _BLOCKS = dict(zip(Part, "█▓▞▚▒▄░", strict=True))

@@ -7,17 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ..analysis.options import FIGURE_OF_NAME
+from ..analysis.report import Report
+from ..analysis.result import Row
 from ..schema import METRICS
 from . import tfprof_numbers as spell
 from .text import plain
 from .units import counted
-
-if TYPE_CHECKING:
-    from ..analysis.report import Report
-    from ..analysis.result import Row
 
 
 @dataclass(frozen=True)

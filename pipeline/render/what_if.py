@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from ..analysis.what_if import FIGURES
+from ..analysis.what_if import FIGURES, Estimate
 from . import units
 from .data import to_csv, to_json
 from .grid import Column
 from .layout import Block, Layout, joined, runs_covered
-
-if TYPE_CHECKING:
-    from ..analysis.what_if import Estimate
 
 
 def render_estimates(estimates: Sequence[Estimate], format: str, width: int | None = None) -> str:

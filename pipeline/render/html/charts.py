@@ -7,19 +7,17 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import accumulate, pairwise
 from statistics import median_low
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...analysis.compare.constants import LASTING_RUNS
+from ...analysis.compare.results import Finding, History, Point
+from ...analysis.result import Row
+from ...analysis.steps import StepAccount
 from ...schema import METRICS, Part, metric_of
 from ..changes import worded_metric
 from ..steps import part_title
 from . import words
 from .links import Links
-
-if TYPE_CHECKING:
-    from ...analysis.compare.results import Finding, History, Point
-    from ...analysis.result import Row
-    from ...analysis.steps import StepAccount
 
 Chart = dict[str, Any]
 

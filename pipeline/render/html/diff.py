@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...analysis.pages.changes import Changes
+from ...analysis.result import Row
 from ...schema import METRICS
 from ..diff import caution, left_out_note, notable_parts, sides
 from . import words
 from .document import render
 from .flames import change_flame
 from .links import Links
-
-if TYPE_CHECKING:
-    from ...analysis.pages.changes import Changes
-    from ...analysis.result import Row
 
 _TITLES = {"step_micros": "Step length", "exec_micros": "Time of all ops"}  # as on a run's page
 _UNSEEN = 0.0005  # a change that would be written as 0.0%

@@ -1,20 +1,22 @@
-"""What templates/findings.html takes: findings with their anchors and charts."""
+"""Findings with their anchors and charts, and the page of a last good run against a first bad one."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...analysis.compare.results import Finding
+from ...analysis.pages.site import PairFigures
+from ...analysis.result import Row
 from . import charts, words
+from .diff import changes_part
+from .document import render
 from .links import Links, finding_anchor
-
-if TYPE_CHECKING:
-    from ...analysis.compare.results import Finding
 
 
 def finding_items(findings: Sequence[Finding], links: Links, taken: Counter[str]) -> list[dict[str, Any]]:
-    """`taken` counts the anchors that the page already has."""
+    """What templates/findings.html takes. `taken` counts the anchors that the page already has."""
 
     def unique(anchor: str) -> str:
         taken[anchor] += 1
@@ -32,3 +34,27 @@ def _item(finding: Finding, anchor: str, links: Links) -> dict[str, Any]:
         "since_day": words.day_within(since, points[-1].time - since),
         "chart": charts.finding_trend(finding, links),
     }
+
+
+def render_pair(pair: PairFigures, links: Links) -> bytes:
+    comparison, first = pair.series.comparison, pair.findings[0]
+    nights = {night["name"]: night for night in pair.series.nights}
+    before, after = nights.get(first.last_good), nights.get(first.since)
+    return render(
+        "pair",
+        links,
+        series=comparison.series,
+        first=first,
+        items=finding_items(pair.findings, links, Counter()),
+        rows=_rows(before, after) if before and after else [],
+        part=pair.changes and changes_part(pair.changes),
+    )
+
+
+def _rows(before: Row, after: Row) -> list[Row]:
+    """The step and the peak of memory, where both runs record them."""
+    return [
+        {"metric": metric, "before": before[metric], "after": after[metric]}
+        for metric in ("step_micros", "peak_bytes_in_use")
+        if before[metric] and after[metric]
+    ]

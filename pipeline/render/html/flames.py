@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...analysis.notes import NEARLY_ALL
+from ...analysis.pages.changes import Changes
+from ...analysis.report import Report
+from ...analysis.result import Row
 from ..report import figures_given
 from . import words
-
-if TYPE_CHECKING:
-    from ...analysis.pages.changes import Changes
-    from ...analysis.report import Report
-    from ...analysis.result import Row
 
 Chart = dict[str, Any]
 

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...analysis.notes import COVERS_ONLY, NO_STACKS, NOT_RECORDED
+from ...analysis.pages.run import RunFigures
 from ...analysis.report import Report, names_a_layer
 from ...schema import METRICS
 from .. import memory
 from ..advice import evidence_columns, headline
-from ..programs import array_type, peak_parts
-from ..report import rate_cells, table_figures
+from ..report import array_type, peak_parts, rate_cells, table_figures
 from .critical_path import path_cards
 from .document import render
 from .flames import report_flame
 from .links import Links
 from .steps import step_cards
-
-if TYPE_CHECKING:
-    from ...analysis.pages.run import RunFigures
 
 _NOTABLE_WORK = 0.01
 _FURTHEST = 8

@@ -4,8 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...analysis.across_series.costs import Costs
+from ...analysis.across_series.savings import Savings
+from ...analysis.compare.results import Comparison, Finding
+from ...analysis.pages.series import SeriesFigures
+from ...analysis.refusals import RefusedFile
 from ...schema import METRICS
 from .. import across_series
 from . import charts, words
@@ -13,13 +18,6 @@ from .diff import changes_part
 from .document import render
 from .findings import finding_items
 from .links import Links, finding_anchor, slug
-
-if TYPE_CHECKING:
-    from ...analysis.across_series.costs import Costs
-    from ...analysis.across_series.savings import Savings
-    from ...analysis.compare.results import Comparison, Finding
-    from ...analysis.pages.series import SeriesFigures
-    from ...analysis.refusals import RefusedFile
 
 Part = dict[str, Any]
 
@@ -40,7 +38,8 @@ def render_comparisons(figures: Sequence[SeriesFigures], links: Links | None = N
     for one in reversed(figures):  # where a finding stands several times, its link leads to the newest
         name = one.comparison.run if by_run else one.comparison.series
         parts.append(_summary(one, name, links, anchors) | _details(one, name, links))
-    return _render("series", _worst_first(parts[::-1]), links, "run" if by_run else "series")
+    values = _overview(_worst_first(parts[::-1]), links, "run" if by_run else "series")
+    return render("series", links, refused=(), **values)
 
 
 def render_overview(
@@ -54,26 +53,19 @@ def render_overview(
     parts = _worst_first([_summary(one, one.comparison.series, links, Counter()) for one in figures])
     savings, costs = across or (None, None)
     values = {"savings": savings, "costs": costs, "across": across_series, "finding_anchor": finding_anchor}
-    return _render("overview", parts, links, "series", kept, refused, leading=_leading(parts), **values)
+    values |= _overview(parts, links, "series", kept)
+    return render("overview", links, refused=refused, leading=_leading(parts), **values)
 
 
 def render_empty(links: Links | None = None, refused: Sequence[RefusedFile] = ()) -> bytes:
     return render("empty", links or Links(), refused=refused)
 
 
-def _render(
-    template: str,
-    parts: Sequence[Part],
-    links: Links,
-    noun: str,
-    kept: Sequence[str] = (),
-    refused: Sequence[RefusedFile] = (),
-    **values: Any,
-) -> bytes:
+def _overview(parts: Sequence[Part], links: Links, noun: str, kept: Sequence[str] = ()) -> dict[str, Any]:
+    """What the table of all series takes, on its own page or above theirs."""
     headline = words.headline([part["comparison"] for part in parts], noun, len(kept))
     commits = _commits(parts, links) if noun == "series" else []
-    overview = {"headline": headline, "kept": kept, "refused": refused, "commits": commits}
-    return render(template, links, parts=parts, **overview, **values)
+    return {"parts": parts, "headline": headline, "kept": kept, "commits": commits}
 
 
 def _states(comparison: Comparison) -> list[str]:

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING
 from ...errors import Error, OptionError
 from ...files.atomic import write_atomically
 from . import assets
+from .findings import render_pair
 from .links import Links, pair_path, run_path, series_path
-from .pair import render_pair
 from .run import render_runs
 from .series import render_comparisons, render_empty, render_overview
 

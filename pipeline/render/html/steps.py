@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...analysis.steps import StepAccount
 from ..steps import (
     collective_columns,
     device_columns,
@@ -18,9 +19,6 @@ from ..steps import (
 from . import charts
 from .document import render
 from .links import Links
-
-if TYPE_CHECKING:
-    from ...analysis.steps import StepAccount
 
 
 def render_steps(accounts: Sequence[StepAccount]) -> bytes:

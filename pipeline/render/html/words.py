@@ -5,19 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
 from ... import schema
+from ...analysis.compare.results import Comparison, Echo, Finding
 from ...analysis.refusals import refusal_note
+from ...analysis.result import Row
 from ...masking import MASK
 from .. import units
 from ..changes import measure
 from ..changes import short_run as short_run
 from ..findings import short_commit as short_commit
-
-if TYPE_CHECKING:
-    from ...analysis.compare.results import Comparison, Echo, Finding
-    from ...analysis.result import Row
 
 METRICS = {name: metric.label.capitalize() for name, metric in schema.METRICS.items()}
 METRICS |= {"cpu_exec_micros": "Host time, with its waits", "period_micros": "Step time"}
