@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ..errors import OptionError, QueryError
 from ..schema import Part
@@ -41,13 +41,6 @@ class Estimate(Tabular):
         return arrow_table([vars(self)], FIGURES, figures=FIGURES)
 
 
-class _OfRun(NamedTuple):
-    period: float | None
-    replayed: float | None = None
-    predicted: float | None = None
-    notes: Sequence[str] = ()
-
-
 def what_if(db: Database, scale: Mapping[str, float], selection: Selection) -> list[Estimate]:
     from ..replay.targets import parse_scales
     from .replay import replays
@@ -57,16 +50,18 @@ def what_if(db: Database, scale: Mapping[str, float], selection: Selection) -> l
     if not scales:
         raise OptionError("say what to change, as in --scale compute=0.5")
     chosen = choose_runs(db, selection)
-    found, covering, hosts = {}, set(), dict[str, None]()
+    found: dict[int, Row] = {}
+    covering, hosts = set(), dict[str, None]()
     for run, replay in replays(db, chosen):
         if isinstance(replay, str):
-            found[run["run_id"]] = _OfRun(
-                run["period_micros"], notes=[f"There is no estimate, since {replay}."]
-            )
+            notes = [f"There is no estimate, since {replay}."]
+            found[run["run_id"]] = {"period_micros": run["period_micros"], "notes": notes}
             continue
         own = {one for one in scales if replay.covered(one).any()}
         notes = [f"Nothing in the trace is {one.target}." for one in scales if one not in own]
-        found[run["run_id"]] = _estimate(replay, scales, notes)
+        if replay.refusal:
+            notes.append(f"There is no estimate, since {replay.refusal}.")
+        found[run["run_id"]] = _figures(replay, scales) | {"notes": notes + replay.notes()}
         covering |= own
         hosts |= dict.fromkeys(member.host for member in replay.job.members)
     for one in scales if hosts else ():
@@ -79,31 +74,24 @@ def what_if(db: Database, scale: Mapping[str, float], selection: Selection) -> l
             lister = "report --view layer" if group[0].kind == "layer" else "critical-path"
             raise QueryError(f"--scale {target} matches nothing; `tfprof-etl {lister}` shows the names")
     reports = zip(grouped(chosen, "report_id").values(), db.rows("steps/report_periods"), strict=True)
-    return [_mean(runs, whole, found, scale, selection) for runs, whole in reports]
+    return [_mean(runs, whole, found, scale, selection.newest_only) for runs, whole in reports]
 
 
-def _estimate(replay: Replay, scales: Sequence[Scale], notes: list[str]) -> _OfRun:
-    predicted = replay.predict(scales)
-    if predicted is None:
-        notes.append(f"There is no estimate, since {replay.refusal}.")
-    return _OfRun(replay.period, replay.replayed, predicted, notes + replay.notes())
+def _figures(replay: Replay, scales: Sequence[Scale]) -> Row:
+    return dict(zip(FIGURES, (replay.period, replay.replayed, replay.predict(scales)), strict=True))
 
 
 def _mean(
-    runs: Sequence[Row],
-    whole: Row,
-    found: Mapping[int, _OfRun],
-    scale: Mapping[str, float],
-    selection: Selection,
+    runs: Sequence[Row], whole: Row, found: Mapping[int, Row], scale: Mapping[str, float], newest_only: bool
 ) -> Estimate:
     """Over the runs that have a prediction or, without any, over those that have each figure."""
     from .replay import of_run
 
     every = [found[run["run_id"]] for run in runs]
-    counted = [one for one in every if one.predicted is not None] or every
-    known = ([one[at] for one in counted if one[at] is not None] for at in range(len(FIGURES)))
-    period, replayed, predicted = (fmean(values) if values else None for values in known)  # type: ignore[arg-type]
-    notes = [of_run(run, runs, note) for run, one in zip(runs, every, strict=True) for note in one.notes]
+    counted = [one for one in every if one.get("predicted_micros") is not None] or every
+    known = ([one[name] for one in counted if one.get(name) is not None] for name in FIGURES)
+    period, replayed, predicted = (fmean(values) if values else None for values in known)
+    notes = [of_run(run, runs, note) for run, one in zip(runs, every, strict=True) for note in one["notes"]]
     return Estimate(
         runs[0]["series"],
         [run["name"] for run in runs],
@@ -111,7 +99,7 @@ def _mean(
         period,
         replayed,
         predicted,
-        [*newest_note(runs, selection.newest_only), *notes, *step_notes(runs, whole), *run_notes(runs)],
+        [*newest_note(runs, newest_only), *notes, *step_notes(runs, whole), *run_notes(runs)],
     )
 
 
@@ -122,13 +110,7 @@ def standard_estimates(db: Database, chosen: Sequence[Row]) -> list[Row]:
 
     return [
         {"run_id": run["run_id"], "target": target, "factor": factor}
-        | dict(
-            zip(
-                FIGURES,
-                (replay.period, replay.replayed, replay.predict([parse_scale(target, factor)])),
-                strict=True,
-            )
-        )
+        | _figures(replay, [parse_scale(target, factor)])
         for run, replay in replays(db, chosen)
         if not isinstance(replay, str)
         for target in (*Part, "host", "sync")

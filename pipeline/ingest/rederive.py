@@ -11,9 +11,8 @@ from .. import schema
 from ..derive import RULES_VERSION
 from ..errors import Error
 from ..formats import TRAITS
-from ..store.backend import Backend
+from ..store.backend import Backend, read_file
 from ..store.catalog import RunRecord
-from ..store.checksums import read_file
 from ..store.commit import State, commit, discard, load
 from ..store.layout import new_name
 

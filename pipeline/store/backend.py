@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ..errors import StoreError
-from .checksums import DamagedFile, damage_in
+from .checksums import DamagedFile, damage_in, described, mismatch
 from .layout import StoredFile, draft_name, is_draft
 
 # Set by a user who makes sure that one command at a time writes, where the backend cannot.
@@ -64,6 +64,21 @@ class Backend(Protocol):
 
         Raises `DamagedFile` for one that fails its checksum. Those in `checked` have passed it already.
         """
+
+
+def write_file(backend: Backend, name: str, data: bytes | memoryview) -> StoredFile:
+    backend.write(name, data)
+    return described(name, data)
+
+
+def read_file(backend: Backend, file: StoredFile) -> bytes:
+    try:
+        data = backend.read(file.path)
+    except FileNotFoundError:
+        raise DamagedFile(backend.location, file.path, "is missing") from None
+    if cause := mismatch(file, described(file.path, data)):
+        raise DamagedFile(backend.location, file.path, cause)
+    return data
 
 
 def require_single_writer(location: str, cause: str) -> None:

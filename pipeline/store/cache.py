@@ -12,8 +12,8 @@ from pathlib import Path
 from ..errors import StoreError
 from ..files.atomic import write_atomically
 from ..files.buckets import in_parallel
-from .backend import Backend
-from .checksums import damage_in, read_file
+from .backend import Backend, read_file
+from .checksums import damage_in
 from .layout import StoredFile
 
 FOLDER_VARIABLE = "TFPROF_ETL_CACHE"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any, Protocol
+from typing import Any
 
 import xxhash
 
@@ -11,17 +11,6 @@ from ..errors import StoreError
 from .layout import StoredFile
 
 _BLOCK_BYTES = 1 << 20
-
-
-class _Files(Protocol):
-    """The part of `Backend` that is needed here."""
-
-    @property
-    def location(self) -> str: ...
-
-    def read(self, name: str) -> bytes: ...
-
-    def write(self, name: str, data: bytes | memoryview) -> None: ...
 
 
 class DamagedFile(StoreError):
@@ -33,23 +22,8 @@ class DamagedFile(StoreError):
         return f"{self.location}/{self.path} {self.cause}; run `tfprof-etl verify`"
 
 
-def write_file(backend: _Files, name: str, data: bytes | memoryview) -> StoredFile:
-    backend.write(name, data)
-    return described(name, data)
-
-
 def described(name: str, data: bytes | memoryview) -> StoredFile:
     return StoredFile(name, len(data), xxhash.xxh3_64_hexdigest(data))
-
-
-def read_file(backend: _Files, file: StoredFile) -> bytes:
-    try:
-        data = backend.read(file.path)
-    except FileNotFoundError:
-        raise DamagedFile(backend.location, file.path, "is missing") from None
-    if cause := _mismatch(file, described(file.path, data)):
-        raise DamagedFile(backend.location, file.path, cause)
-    return data
 
 
 def damage_in(path: str, file: StoredFile) -> str | None:
@@ -64,10 +38,10 @@ def damage_in(path: str, file: StoredFile) -> str | None:
         return "is missing"
     except OSError as error:
         return f"cannot be read ({error.strerror})"
-    return _mismatch(file, StoredFile(file.path, size, checksum.hexdigest()))
+    return mismatch(file, StoredFile(file.path, size, checksum.hexdigest()))
 
 
-def _mismatch(expected: StoredFile, found: StoredFile) -> str | None:
+def mismatch(expected: StoredFile, found: StoredFile) -> str | None:
     if found.size != expected.size:
         return f"has {found.size:,} bytes, not {expected.size:,}"
     return None if found.xxh3 == expected.xxh3 else "fails its checksum"

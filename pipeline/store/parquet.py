@@ -14,8 +14,7 @@ import pyarrow.parquet as pq
 from .. import schema
 from ..process import load_pyarrow
 from .accounting import claim, release
-from .backend import Backend
-from .checksums import write_file
+from .backend import Backend, write_file
 from .layout import StoredFile, table_name
 from .manifest import Segment
 

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from .. import schema
 from .accounting import claim
-from .backend import Backend
-from .checksums import DamagedFile, read_file
+from .backend import Backend, read_file
+from .checksums import DamagedFile
 from .commit import State, Swept, commit, discard
 from .layout import StoredFile, new_name
 from .manifest import Segment, newest_manifest

@@ -19,9 +19,9 @@ from typing import Any, NotRequired, TypedDict
 
 from .. import schema
 from .accounting import current_manifest
-from .backend import Backend
+from .backend import Backend, read_file, write_file
 from .catalog import Acceptance, FileRecord, RunRecord
-from .checksums import DamagedFile, read_file, write_file
+from .checksums import DamagedFile
 from .layout import StoredFile, ledger_name
 from .manifest import BrokenLog, Manifest, Segment, newest_manifest, segment_from_json, segment_to_json
 

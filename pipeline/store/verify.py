@@ -10,8 +10,8 @@ from pathlib import Path
 from .. import schema
 from ..errors import StoreError
 from .accounting import content_files, existing_manifest, unaccounted
-from .backend import Backend
-from .checksums import DamagedFile, read_file
+from .backend import Backend, read_file
+from .checksums import DamagedFile
 from .commit import State, commit, load
 from .layout import StoredFile, id_of
 
