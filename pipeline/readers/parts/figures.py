@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ... import schema
-from ...arrays import Integers, integers, nullable
+from ...arrays import Integers, distinct, integers, nullable
 from ..clock import MAX_CLOCK_MICROS, MAX_LENGTH_MICROS, PS_PER_MICRO, first_start, is_wall_clock
 from ..levels import with_levels
 from ..profile import CALLS, NO_STREAMS_NOTE, Profile, add_clock_faults, make_table, with_columns
 from .devices import Role, owner
-from .graph import add_types, first_of_each
+from .graph import add_types
 from .nodes import Records, encode
 from .traces import MEMORY_COLUMNS
 
@@ -45,7 +45,7 @@ def add_figures(profile: Profile, records: Records) -> Profile:
 
     # A node's first canonical device is its only one.
     canonical = (node >= 0) & (role == Role.CANONICAL)
-    first = np.flatnonzero(canonical)[first_of_each(node[canonical])]
+    first = np.flatnonzero(canonical)[distinct(node[canonical])[1]]
     home = np.full(profile.nodes.num_rows, -1)
     home[node[first]] = lane[first]
     elsewhere = canonical & (lane != home[node])

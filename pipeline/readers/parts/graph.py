@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ... import schema
-from ...arrays import Integers, explode, integers, is_one_of, lengths, places, regroup
+from ...arrays import Integers, distinct, explode, integers, is_one_of, lengths, places, regroup
 from ...errors import ProfileError
 from ...protos import graph_pb2
 from ..profile import ATTRIBUTES, USED_ATTRIBUTES, Profile, make_table
@@ -75,7 +75,7 @@ def read_graph(payloads: Sequence[Payload]) -> Graph:
         libraries.append(pc.struct_field(message.column("library"), "function").flatten())
 
     nodes = parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
-    first = first_of_each(integers(nodes.field("name").dictionary_encode().indices))
+    first = distinct(integers(nodes.field("name").dictionary_encode().indices))[1]
     if len(first) < len(nodes):
         nodes = nodes.take(first)
     graph = graph_of(payloads[0].path, nodes)
@@ -128,16 +128,11 @@ def link(names: pa.Array, consumers: Integers, inputs: pa.Array) -> tuple[pa.Tab
     return edges.filter(producer >= 0), int((producer < 0).sum())
 
 
-def first_of_each(keys: Integers) -> Integers:
-    """The row in which each distinct key first stands, rising."""
-    return np.sort(np.unique(keys, return_index=True)[1])
-
-
 def add_types(types: pa.ChunkedArray, nodes: Integers, added: pa.Array) -> pa.Array:
     """Each node's `types` with those `added` to it, each once."""
     owner, known = explode(types.combine_chunks())
     owner = np.concatenate([owner, nodes])
     coded = pa.concat_arrays([known, added]).dictionary_encode()
-    rows = first_of_each(owner * len(coded.dictionary) + integers(coded.indices))
+    rows = distinct(owner, integers(coded.indices))[1]
     rows = rows[np.argsort(owner[rows], kind="stable")]
     return regroup(owner[rows], coded.take(rows).dictionary_decode(), len(types))

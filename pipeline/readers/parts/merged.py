@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import numpy.typing as npt
 
-from ...arrays import Integers
+from ...arrays import Integers, previous
 from ..clock import MAX_CLOCK_MICROS, near_the_rest
 
 _LEAST_LIKENESS = 0.5
@@ -41,7 +41,7 @@ def step_openings(ops: Ops) -> list[int]:
     opener = ops.is_source if ops.is_source.any() else (key == key[0]) & (not ops.eager)
     # A called function has a `_SOURCE` too, but its caller is listed after it and starts before it.
     opener = opener & ((np.diff(ops.process, prepend=0) != 0) | (ops.start <= np.append([0], to_start)))
-    repeats = np.where(opener, _previous(key), -1)
+    repeats = np.where(opener, previous(key), -1)
     if (
         np.diff(ops.start[sound]) < 0
     ).any():  # listed device by device as TensorFlow does, not sorted by time
@@ -53,14 +53,6 @@ def step_openings(ops: Ops) -> list[int]:
         if repeats[row] >= openings[-1]:
             openings.append(row)
     return openings[1:]
-
-
-def _previous(keys: Integers) -> Integers:
-    """For each row, the last earlier row with the same key, or -1."""
-    order = np.argsort(keys, kind="stable")
-    previous = np.full(len(keys), -1)
-    previous[order[1:]] = np.where(np.diff(keys[order]) == 0, order[:-1], -1)
-    return previous
 
 
 def recognise_devices(ops: Ops, device: Integers, named: slice, rows: slice) -> Integers:

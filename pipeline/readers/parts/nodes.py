@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import Integers, integers, nullable
+from ...arrays import Integers, distinct, integers, nullable
 from ...protos import graph_pb2
 from ..profile import USED_ATTRIBUTES
 from ..wire import decode
 from .devices import Role
-from .graph import Graph, first_of_each, link, read_attributes
+from .graph import Graph, link, read_attributes
 from .traces import Trace
 
 _LABEL = r" = (?P<op>\w+)\((?:(?P<inputs>.*)\))?"
@@ -89,7 +89,7 @@ def _first_match(
     """For each node, the match of its first record that has one. `code` is each record's row in `matches`."""
     usable = (integers(matches.is_valid()) > 0)[code] & (node >= 0)
     rows = np.concatenate([np.flatnonzero(usable & preferred), np.flatnonzero(usable & ~preferred)])
-    rows = rows[first_of_each(node[rows])]
+    rows = rows[distinct(node[rows])[1]]
     chosen = np.full(count, -1)
     chosen[node[rows]] = code[rows]
     return matches.take(nullable(chosen, chosen < 0))

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import explode, integers, nullable
+from ...arrays import distinct, explode, integers, nullable
 from ...errors import ProfileError
 from ...protos import profile_pb2
 from ..profile import Profile, with_columns
 from ..stacks import read_stacks
 from ..wire import decode
-from .graph import Graph, add_types, first_of_each
+from .graph import Graph, add_types
 from .messages import Payload
 
 _UNKNOWN_OP = "Unknown"
@@ -58,13 +58,13 @@ def add_op_logs(profile: Profile, logs: Sequence[OpLog]) -> Profile:
 
         figure = integers(entries.field("float_ops"))
         rows = np.flatnonzero(figure > 0)[::-1]
-        rows = rows[first_of_each(node[rows])]
+        rows = rows[distinct(node[rows])[1]]
         float_ops[node[rows]] = figure[rows]
 
         ids, table, notes = read_stacks(entries.field("code_def"), log.strings, log.path)
         stack = integers(ids, null=-1)
         rows = np.flatnonzero((stack >= 0) & (stack_ids[node] < 0))
-        rows = rows[first_of_each(node[rows])]
+        rows = rows[distinct(node[rows])[1]]
         stack_ids[node[rows]] = first_stack + stack[rows]
         table = with_columns(table, stack_id=pc.add(table["stack_id"], first_stack))
         frames.append(table.filter(np.isin(integers(table["stack_id"]), stack_ids[node[rows]])))

@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from google.protobuf.message import DecodeError
 
-from ...arrays import integers, is_one_of
+from ...arrays import distinct, integers, is_one_of
 from ...errors import ProfileError
 from ...protos import graph_pb2
 from ..profile import Profile, with_columns
-from .graph import Graph, first_of_each
+from .graph import Graph
 from .nodes import Records
 
 Shape = tuple[int, ...] | None  # None is an unknown rank, and -1 an unknown size
@@ -92,7 +92,7 @@ def _traced(records: Records) -> dict[tuple[int, int], tuple[int, ...]]:
     node, slot = records.node[integers(outputs["record"])], integers(outputs["slot"])
     ranked = integers(pc.struct_field(outputs["shape"], "unknown_rank")) == 0
     usable = ((node >= 0) & (slot >= 0) & (slot < _MAX_OUTPUTS) & ranked).nonzero()[0]
-    rows = usable[first_of_each(node[usable] * _MAX_OUTPUTS + slot[usable])]
+    rows = usable[distinct(node[usable], slot[usable])[1]]
     dims = pc.struct_field(outputs["shape"].take(rows), "dim").combine_chunks()
     sizes = pa.ListArray.from_arrays(dims.offsets, pc.max_element_wise(dims.values.field("size"), -1))
     keys = zip(node[rows].tolist(), slot[rows].tolist(), strict=True)

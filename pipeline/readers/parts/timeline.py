@@ -17,7 +17,6 @@ from ...discovery.text import decode_text
 from ...errors import ProfileError
 from ..clock import MAX_CLOCK_MICROS, is_wall_clock
 from .devices import models
-from .graph import first_of_each
 from .merged import Ops, recognise_devices, step_openings
 from .messages import parse_json
 from .traces import Trace, last_number, make_records
@@ -175,5 +174,5 @@ def _labels(inputs: pa.Array, op: pa.Array, ops: Ops) -> pa.Array:
     """A label like RunMetadata's, ` = Op(inputs)`, for each node's first op in each process."""
     known = np.flatnonzero(integers(op.is_valid()))
     is_first = np.zeros(len(op), bool)
-    is_first[known[first_of_each((ops.node * len(op) + ops.process)[known])]] = True
+    is_first[known[distinct(ops.node[known], ops.process[known])[1]]] = True
     return pc.if_else(is_first, pc.binary_join_element_wise(" = ", op, "(", inputs, ")", ""), "")
