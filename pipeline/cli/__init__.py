@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import os
 from importlib import import_module
 from typing import Any
 
@@ -100,8 +99,6 @@ class _Commands(click.Group):
         return name, command, respell(command, words) if command and not ctx.resilient_parsing else words
 
     def invoke(self, ctx: click.Context) -> Any:
-        # Nothing here multiplies matrices, and NumPy's idle threads would slow every start and fork.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         try:
             try:
                 return super().invoke(ctx)
