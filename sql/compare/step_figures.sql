@@ -4,7 +4,6 @@
 --   period         in microseconds. A run that has no periods gives the length of its steps.
 --   spread         the standard deviation of one step's period, from the quartiles, as a share of it
 --   peak           the most bytes in use
---   lasting_bytes, lasting_origins    as in lasting_memory
 --   parts          a list of `part`, `name`, `label`, `micros` and `calls`, as in typical_parts
 --   hosts, accelerators, ranks        as in run_hardware
 --   waited_for     the device that spends least time on communication
@@ -12,7 +11,7 @@
 --   counted_steps         how many steps count, as in step_periods
 --   compiling_steps       how many steps after the first compile, as in step_periods
 --   graph_breaks, recompilations      lists of `identity` and `words`, as in compile_places
--- Reads: compile_places, lasting_memory, run_hardware, runs, step_parts, step_periods, typical_parts
+-- Reads: compile_places, run_hardware, runs, step_parts, step_periods, typical_parts
 WITH periods AS (
     SELECT
         run_id,
@@ -68,8 +67,6 @@ SELECT
     periods.period,
     (periods.quartiles[2] - periods.quartiles[1]) / 1.349 / periods.period AS spread,
     periods.peak,
-    coalesce(lasting.bytes, 0) AS lasting_bytes,
-    lasting.origins AS lasting_origins,
     coalesce(part_lists.parts, []) AS parts,
     coalesce(hardware.hosts, 0) AS hosts,
     coalesce(hardware.accelerators, 0) AS accelerators,
@@ -81,7 +78,6 @@ SELECT
     coalesce(breaks.places, []) AS graph_breaks,
     coalesce(recompiled.places, []) AS recompilations
 FROM periods
-LEFT JOIN lasting_memory AS lasting ON periods.run_id = lasting.run_id
 LEFT JOIN part_lists ON periods.run_id = part_lists.run_id
 LEFT JOIN run_hardware AS hardware ON periods.run_id = hardware.run_id
 LEFT JOIN compiler AS breaks ON periods.run_id = breaks.run_id AND breaks.kind = 'graph break'

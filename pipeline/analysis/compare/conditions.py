@@ -102,10 +102,9 @@ def _weighted_medians(values: Floats, weights: Floats) -> Floats:
 def _peak_offset(figures: Figures, row: int, earlier: Sequence[int], known: Sequence[Conditions]) -> float:
     """Where two traces saw other kinds of lasting memory, the job is taken to have as much as before."""
     last = next((each for each in reversed(earlier) if figures.steps[each].peak), earlier[-1])
-    was, now = figures.steps[last], figures.steps[row]
-    origins = was.lasting_origins, now.lasting_origins
-    is_unlike = None not in origins and origins[0] != origins[1]
-    return known[last].peak_offset + (was.lasting_bytes - now.lasting_bytes) * is_unlike
+    was, now = figures.steps[last].lasting, figures.steps[row].lasting
+    unseen = was["bytes"] - now["bytes"] if was and now and was["origins"] != now["origins"] else 0
+    return known[last].peak_offset + unseen
 
 
 def _missing_hosts(figures: Figures, row: int, earlier: Sequence[int]) -> str | None:

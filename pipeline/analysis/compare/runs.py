@@ -28,6 +28,7 @@ class Run:
     kind: str | None
     kinds: list[str]
     read_by: str
+    written_by: str | None
     ingested_at: datetime
     graph_id: int
     segment: str
