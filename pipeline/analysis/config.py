@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar
 
 from ..errors import OptionError
 from ..files.text import decode
 
+T = TypeVar("T")
 DEFAULT_FILE = "tfprof-etl.toml"
 _SECTIONS = {
     "compare": '[compare] or [compare.series."NAME"]',
@@ -36,6 +38,39 @@ def read_section(path: str | os.PathLike[str] | None, section: str) -> tuple[str
             f"{name}: {key!r} is unknown here; settings go under {' or '.join(_SECTIONS.values())}"
         )
     return name, as_table(content.get(section, {}), f"{name}: [{section}]")
+
+
+def read_by_series(
+    path: str | os.PathLike[str] | None,
+    section: str,
+    known: Collection[str],
+    value_of: Callable[[str, Any], T],
+) -> tuple[str, dict[str, T], dict[str, dict[str, T]]]:
+    """The file's name, the settings for all series, and those by a series' name or glob.
+
+    `value_of` takes a key and what is written for it. Its `ValueError` says what is wrong with that.
+    """
+    from .runs import unknown_name
+
+    name, common = read_section(path, section)
+
+    def checked(table: object, heading: str) -> dict[str, T]:
+        where, values = f"{name}: [{heading}]", {}
+        for key, value in as_table(table, where).items():
+            if key not in known:
+                raise OptionError(f"{where}: {unknown_name('setting', key, list(known))}")
+            try:
+                values[key] = value_of(key, value)
+            except ValueError as error:
+                raise OptionError(f"{where}: {key} = {value!r} is not valid; {error}") from None
+        return values
+
+    by_series = as_table(common.pop("series", {}), f"{name}: [{section}.series]")
+    return (
+        name,
+        checked(common, section),
+        {glob: checked(table, f'{section}.series."{glob}"') for glob, table in by_series.items()},
+    )
 
 
 def as_table(value: object, where: str) -> dict[str, Any]:

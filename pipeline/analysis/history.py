@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -45,14 +46,17 @@ def make_histories(
     if view:
         check_choice("--view", view, PLACE_VIEWS)
     shown = {run["name"] for run in choose_runs(db, replace(selection, all=True))}
-    labels = [row["label"] for row in db.rows("compare/numeric_labels")]
+    by_series = runs_by_series(db, selection.labels).values()
+    shown_runs = (run for runs in by_series for run in runs if run.name in shown)
+    numeric = {key for run in shown_runs for key in run.labels if math.isfinite(run.number(key))}
+    labels = sorted(numeric - {"commit", "time", "series"})
     if not metric and name in labels:
         name, metric = ROOT_NAME, name
     metric = _metric_named(metric, labels)
     layer = db.rows("compare/layer_of_name", name=name)[0]["layer"]
 
     groups, left_out = [], []
-    for runs in runs_by_series(db, selection.labels).values():
+    for runs in by_series:
         if newest := next((run for run in reversed(runs) if run.name in shown), None):
             own = next(its for its in histories_of(runs).values() if newest in its)
             groups.append(own[: own.index(newest) + 1])

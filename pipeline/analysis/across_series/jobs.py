@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
@@ -10,7 +9,7 @@ from ...errors import OptionError
 from ..compare.notes import overdue_note
 from ..compare.runs import label_number, runs_by_series
 from ..compare.settings import Config, matches
-from ..config import as_table, read_section
+from ..config import read_by_series
 from ..database import Database
 from ..options import Selection
 from ..result import Row
@@ -52,7 +51,7 @@ def choose_jobs(db: Database, selection: Selection, config: Config) -> tuple[lis
     """One for each series, and notes on them. Their runs are then the chosen ones."""
     if selection.kind:
         raise OptionError("a job's hours are shared out by its main kind of step; leave out `kind`")
-    common, by_series = _settings(config.path or None)
+    _, common, by_series = read_by_series(config.path or None, "savings", _LIMITS, _amount)
     misspelt = db.rows("staging/unmatched", series=list(by_series), run_globs=[]) if by_series else []
     notes = [f"{config.path}: {unknown_name('series', row['pattern'], row['known'])}" for row in misspelt]
     stopped = _stopped_series(db, selection, config)
@@ -114,29 +113,15 @@ def _stopped_series(db: Database, selection: Selection, config: Config) -> set[s
 def _from_labels(run: Row, notes: list[str]) -> Numbers:
     """Adds a note for each label that will not do."""
     given = {}
-    for key, most in _LIMITS.items():
-        if 0 <= (number := label_number(run["labels"], key)) <= most:
-            given[key] = number
-        elif (text := run["labels"].get(key)) is not None:
-            notes.append(
-                f"{run['name']}: the label {key}={text} is ignored; give a number from 0 to {most:,}."
-            )
+    for key in filter(run["labels"].__contains__, _LIMITS):
+        try:
+            given[key] = _amount(key, label_number(run["labels"], key))
+        except ValueError as error:
+            notes.append(f"{run['name']}: the label {key}={run['labels'][key]} is ignored; {error}.")
     return given
 
 
-def _settings(path: str | None) -> tuple[Numbers, Mapping[str, Numbers]]:
-    """Those for all series, and those by a series' name or glob."""
-    name, common = read_section(path, "savings")
-    by_series = as_table(common.pop("series", {}), f"{name}: [savings.series]")
-    return _checked(common, f"{name}: [savings]"), {
-        glob: _checked(table, f'{name}: [savings.series."{glob}"]') for glob, table in by_series.items()
-    }
-
-
-def _checked(table: object, where: str) -> Numbers:
-    for key, value in (numbers := as_table(table, where)).items():
-        if key not in _LIMITS:
-            raise OptionError(f"{where}: {unknown_name('setting', key, list(_LIMITS))}")
-        if type(value) not in (int, float) or not 0 <= value <= _LIMITS[key]:
-            raise OptionError(f"{where}: {key} = {value!r} must be a number from 0 to {_LIMITS[key]:,}")
-    return numbers
+def _amount(key: str, value: float) -> float:
+    if type(value) not in (int, float) or not 0 <= value <= _LIMITS[key]:
+        raise ValueError(f"give a number from 0 to {_LIMITS[key]:,}")
+    return value

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import Any
 
 from ... import schema
-from ...errors import OptionError
 from ...schema.times import parse_age
-from ..config import as_table, read_section
+from ..config import read_by_series
 from .results import METRICS
 
 
@@ -52,31 +51,11 @@ def matches(name: str, glob: str) -> bool:
 
 def load_config(path: str | os.PathLike[str] | None) -> Config:
     """With no path, `tfprof-etl.toml` in the working directory, if there is one."""
-    name, common = read_section(path, "compare")
-    by_series = as_table(common.pop("series", {}), f"{name}: [compare.series]")
-    return Config(
-        name,
-        _checked(common, f"{name}: [compare]"),
-        {glob: _checked(table, f'{name}: [compare.series."{glob}"]') for glob, table in by_series.items()},
-    )
+    return Config(*read_by_series(path, "compare", vars(Settings()), _value))
 
 
-def _checked(table: object, where: str) -> dict[str, Any]:
-    from ..runs import unknown_name
-
-    defaults = {f.name: f.default for f in fields(Settings)}
-    checked = {}
-    for key, value in as_table(table, where).items():
-        if key not in defaults:
-            raise OptionError(f"{where}: {unknown_name('setting', key, list(defaults))}")
-        try:
-            checked[key] = _value(key, value, defaults[key])
-        except ValueError as error:
-            raise OptionError(f"{where}: {key} = {value!r} is not valid; {error}") from None
-    return checked
-
-
-def _value(key: str, value: Any, default: object) -> object:
+def _value(key: str, value: Any) -> object:
+    default = getattr(Settings, key)
     if isinstance(default, tuple):
         globs = [value] if isinstance(value, str) else value
         if not isinstance(globs, list) or not all(isinstance(glob, str) for glob in globs):
