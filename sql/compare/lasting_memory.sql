@@ -15,7 +15,7 @@ WITH newest_events AS (
         host,
         kind,
         arg_max_null(COLUMNS('^(step|node_id|time_ns|bytes)$'), time_ns),  -- noqa: AL03
-        max(max(step) FILTER (WHERE allocations.bytes > 0)) OVER (PARTITION BY run_id, host) AS last_step
+        max(max(step) FILTER (WHERE bytes > 0)) OVER (PARTITION BY run_id, host) AS last_step
     FROM allocations
     WHERE allocator = 'cpu' AND (address IS NOT NULL OR kind IS NOT NULL)
     GROUP BY run_id, host, address, kind

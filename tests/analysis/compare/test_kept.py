@@ -72,7 +72,7 @@ def test_a_morning_reads_as_many_runs_after_200_nights_as_after_50(tmp_path, mon
     with database(tmp_path, **made) as db:
         make_comparisons(db, Selection(), kept=kept)
         monkeypatch.setattr(
-            histories, "read_figures", lambda db, groups: read.extend(groups) or reader(db, groups)
+            histories, "read_figures", lambda db, runs, **more: read.extend(runs) or reader(db, runs, **more)
         )
         assert [c.verdict for c in make_comparisons(db, Selection(), kept=kept)] == ["regression", "ok"]
     assert [len(runs) for runs in read] == [43, 37]
