@@ -157,7 +157,7 @@ def test_a_store_that_cannot_be_written_gets_its_verdict(filled, monkeypatch):
     def refuse(*_):
         raise StoreError("it is read-only")
 
-    monkeypatch.setattr(type(open_backend(filled.location)), "write", refuse)
+    monkeypatch.setattr(type(open_backend(filled.location)), "create", refuse)
     assert filled.compare()[0].verdict == "regression"
     assert not Path(filled.location, "findings").exists()
 
