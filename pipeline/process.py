@@ -6,6 +6,8 @@ import gc
 import os
 import sys
 from contextlib import suppress
+from functools import cache
+from types import ModuleType
 
 from .errors import Error
 
@@ -24,7 +26,6 @@ def claim_process() -> None:
 
 def load_pyarrow() -> None:
     """From version 26 on pyarrow needs NumPy 2, and does not declare it."""
-    global _is_claimed
     try:
         import pyarrow
     except ImportError as error:
@@ -33,16 +34,20 @@ def load_pyarrow() -> None:
             "run `pip install 'pyarrow<26'`, or install tfprof-etl with its extra `numpy1`"
         ) from None
     if _is_claimed:
-        _is_claimed = False  # once is enough
-        # glibc returns each large array to the kernel, and faulting in the next costs a tenth of an ingest.
-        for option in (_M_TOP_PAD, _M_MMAP_THRESHOLD):
-            _call_glibc("mallopt", option, 32 << 20)
-        # For its first array pyarrow imports pandas if it finds it; that takes longer than most runs.
-        path, sys.path = sys.path, []
-        try:
-            pyarrow.array([])
-        finally:
-            sys.path = path
+        _prepare_for_arrays(pyarrow)
+
+
+@cache
+def _prepare_for_arrays(pyarrow: ModuleType) -> None:
+    # glibc returns each large array to the kernel, and faulting in the next costs a tenth of an ingest.
+    for option in (_M_TOP_PAD, _M_MMAP_THRESHOLD):
+        _call_glibc("mallopt", option, 32 << 20)
+    # For its first array pyarrow imports pandas if it finds it; that takes longer than most runs.
+    path, sys.path = sys.path, []
+    try:
+        pyarrow.array([])
+    finally:
+        sys.path = path
 
 
 def return_freed_memory() -> None:

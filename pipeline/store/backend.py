@@ -121,8 +121,8 @@ class LocalBackend:
                 raise
 
     def create(self, name: str, data: bytes) -> bool:
-        draft, path = draft_name(), self._path(name)
-        self._write(draft, data, durable=bool(data))
+        draft, path, is_probe = draft_name(), self._path(name), is_draft(name)
+        self._write(draft, data, durable=not is_probe)
         with self._failures("written"):
             os.makedirs(os.path.dirname(path), exist_ok=True)
             try:
@@ -138,7 +138,7 @@ class LocalBackend:
                 os.rename(self._path(draft), path)
             finally:
                 self.delete([draft])
-        if data:
+        if not is_probe:
             _sync_directory(os.path.dirname(path))
         return True
 

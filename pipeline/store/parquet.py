@@ -85,13 +85,14 @@ def write_segment(backend: Backend, name: str, tables: Mapping[str, Sequence[pa.
     """One file for each table that has rows; after a failure, none. In the end, `discard` them."""
     if tables:
         claim(backend, name)
-    try:
-        with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
+    with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
+        try:
             files = threads.map(lambda table: write_pieces(backend, table, name, tables[table]), tables)
             return {table: file for table, file in zip(tables, files, strict=True) if file}
-    except BaseException:
-        release(backend, name, (table_name(table, name) for table in tables))
-        raise
+        except BaseException:
+            threads.shutdown(cancel_futures=True)  # a second Ctrl-C, during this wait, leaves the claim
+            release(backend, name, (table_name(table, name) for table in tables))
+            raise
 
 
 def write_records(backend: Backend, table: str, name: str, records: list[dict[str, Any]]) -> StoredFile:

@@ -16,6 +16,8 @@ from tfprof_etl.ingest import machine, pool, work
 from tfprof_etl.ingest.batches import Batches
 from tfprof_etl.ingest.summary import Summary
 from tfprof_etl.ingest.task import Task
+from tfprof_etl.store.layout import LOG_FOLDER, claim_name, new_name
+from tfprof_etl.store.parquet import write_segment
 
 
 @pytest.fixture
@@ -102,6 +104,20 @@ def test_a_batch_too_large_to_write_is_written_in_halves(store, runs, on_night3,
     on_night3(lambda: None)
     monkeypatch.setattr(work, "write_segment", at_most_two)
     assert statuses(store.ingest(runs, jobs=1)) == {"new": 6}
+
+
+def test_a_file_that_is_still_being_written_keeps_its_claim(store, monkeypatch):
+    """A second Ctrl-C ends the wait for it, and a file without a claim would look like a lost commit."""
+
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("tfprof_etl.store.parquet.write_pieces", interrupt)
+    monkeypatch.setattr("tfprof_etl.store.parquet.ThreadPoolExecutor.shutdown", interrupt)
+    name = new_name()
+    with pytest.raises(KeyboardInterrupt):
+        write_segment(store._backend, name, {"slices": []})
+    assert store._backend.names(LOG_FOLDER) == [claim_name(name)]
 
 
 def test_progress_moves_run_by_run(store, runs):
