@@ -4,7 +4,7 @@
 -- kernels a step, they are half of its kernels, and both their launches and its idle time come to 10% of the
 -- step: on a GPU that is never idle, launches are hidden. 25% is a warning.
 --
--- Evidence: the five op types with the most tiny kernels, counted over all GPUs.
+-- Evidence: the five op types with the most tiny kernels, counted for one GPU.
 -- Includes: advice/shared/macros
 -- Reads: advised_calls, advised_reports, busy_devices, nodes, practices
 WITH kernels AS MATERIALIZED (
@@ -26,6 +26,7 @@ WITH kernels AS MATERIALIZED (
 by_run AS (
     SELECT
         report_id,
+        run_id,
         count(DISTINCT struct_pack(host, device)) AS gpus,
         sum(kernels) / gpus AS kernels,
         sum(tiny_kernels) / gpus AS tiny_kernels
@@ -58,10 +59,11 @@ op_types AS (
     SELECT
         k.report_id,
         nodes.op,
-        sum(k.tiny_kernels) / r.call_steps AS kernels,
+        sum(k.tiny_kernels / b.gpus) / r.call_steps AS kernels,
         sum(k.tiny_ps) / (1e6 * sum(k.tiny_kernels)) AS micros
     FROM kernels AS k
     INNER JOIN nodes ON k.graph_id = nodes.graph_id AND k.node_id = nodes.node_id
+    INNER JOIN by_run AS b ON k.report_id = b.report_id AND k.run_id = b.run_id
     INNER JOIN advised_reports AS r ON k.report_id = r.report_id
     WHERE k.tiny_kernels > 0
     GROUP BY k.report_id, nodes.op, r.call_steps
@@ -89,7 +91,7 @@ SELECT
         o.tiny_a_step = 0,
         'No GPU kernel takes under 10 µs.',
         'A GPU runs ' || count_text(ceil(o.tiny_a_step), 'kernel')
-        || ' under 10 µs each step; their launches cost about ' || percent_text(o.part) || ' of it.'
+        || ' under 10 µs each step; their launches cost up to ' || percent_text(o.part) || ' of it.'
     ) AS finding,
     listed.evidence,
     CASE

@@ -443,10 +443,12 @@ def tiny(count, **more):
     return [kernel(f"n{n % 3}", "Mul", 8 * n, 2, **more) for n in range(count)]
 
 
-def test_many_tiny_kernels(advice_on):
-    found = item(advice_on(tables(tiny(120), walls={0: 1000})), "tiny_kernels")
+@pytest.mark.parametrize("gpus", [1, 3])
+def test_many_tiny_kernels(advice_on, gpus):
+    calls = [one for gpu in range(gpus) for one in tiny(120, device=f"/device:gpu:{gpu}")]
+    found = item(advice_on(tables(calls, walls={0: 1000})), "tiny_kernels")
     assert (found.severity, found.share) == ("warning", pytest.approx(0.6))
-    assert found.evidence == [{"op_type": "Mul", "tiny_kernels": 120, "each_micros": 2}]
+    assert found.evidence == [{"op_type": "Mul", "tiny_kernels": pytest.approx(120), "each_micros": 2}]
 
 
 @pytest.mark.parametrize(
