@@ -45,11 +45,13 @@ pools AS (
             AS is_accelerator,
         max(a.reserved_bytes) AS reserved_bytes,
         is_accelerator = bool_or(is_accelerator) OVER (PARTITION BY listed.run_id) AS runs_the_model,
+        -- The limit of a host's allocator is a setting, whatever memory the machine has.
+        if(is_accelerator, max(a.capacity_bytes), NULL) AS recorded_bytes,
         -- A plan, and a snapshot beside a trace, are of the devices whose allocators were traced.
         coalesce(
             if(runs_the_model, $capacity::BIGINT, NULL),
-            max(a.capacity_bytes),
-            min(max(a.capacity_bytes)) OVER (PARTITION BY listed.run_id, is_accelerator)
+            recorded_bytes,
+            min(recorded_bytes) OVER (PARTITION BY listed.run_id, is_accelerator)
         ) AS whole_bytes,
         -- What did fit is usable, even above that share.
         greatest($usable * whole_bytes, if(listed.peak_bytes <= whole_bytes, listed.peak_bytes, 0))

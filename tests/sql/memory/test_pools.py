@@ -80,6 +80,11 @@ def test_a_sum_lacks_the_weights_so_it_gives_no_room(tmp_path):
     assert (pool["source"], pool["capacity_bytes"], pool["room_bytes"]) == ("sum", 1000, None)
 
 
+def test_the_limit_of_a_hosts_allocator_is_no_capacity(tmp_path):
+    (pool,) = pools(tmp_path, allocations=[allocation(1, 0, 40, 40, device=CPU) | {"capacity_bytes": 2**36}])
+    assert (pool["peak_bytes"], pool["capacity_bytes"], pool["room_bytes"]) == (40, None, None)
+
+
 def test_a_devices_level_is_preferred_to_a_sum_and_devices_can_be_chosen(tmp_path):
     memory = [{"node_id": 0, "step": 0, "device": GPU, "time_ns": 2000, "bytes_in_use": 900}]
     allocations = [allocation(1, 0, 40), allocation(1, 1, 5, allocator="cpu", device=CPU)]
