@@ -5,4 +5,4 @@ does the same for the formats that record step by step. `stored` starts from the
 """
 
 # Raise it when a rule comes to give other rows: stored runs are then derived again from their events.
-RULES_VERSION = 2
+RULES_VERSION = 3

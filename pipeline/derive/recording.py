@@ -187,7 +187,7 @@ def _outside_steps(events: Events, step: Integers, source: StepSource, share: fl
         notes.append(
             f"{count:,} kernels and copies were launched before tracing began; only --stat sum counts them."
         )
-    if share > 0.5:
+    if share > rollups.NOTEWORTHY_SHARE:
         advice = " If it is the steps' own work, wait for each step's result before its marker ends."
         advice *= source == "markers"
         notes.append(

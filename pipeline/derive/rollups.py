@@ -16,8 +16,8 @@ from ..readers.profile import make_table
 
 KEYS = ("node_id", "step", "device")
 WORK_FIGURES = ("float_ops", "bytes_accessed")  # NULL where no call has them; all other figures are 0 there
+NOTEWORTHY_SHARE = 0.25  # of the ops' time
 
-_NOTEWORTHY_SHARE = 0.25
 _CALL_FRACTION = 2.0**-20  # sums of multiples of a power of two are exact
 
 
@@ -142,7 +142,7 @@ def mean_notes(means: pa.Table, step_count: int) -> list[str]:
     """Says so where the nodes' means by tfprof's rule add up to far more than a typical step."""
     times = integers(means["exec_ps"]).astype(np.float64)
     rare = (2 * integers(means["steps"]) < step_count) & (times > 0)
-    if times[rare].sum() <= _NOTEWORTHY_SHARE * times.sum():
+    if times[rare].sum() <= NOTEWORTHY_SHARE * times.sum():
         return []
     return [
         f"{times[rare].sum() / times.sum():.0%} of the mean time belongs to nodes that ran in under half of "

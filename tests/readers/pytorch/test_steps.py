@@ -242,8 +242,8 @@ def test_one_piece_leaves_out_the_wait_for_work_from_before_the_trace(ingested):
     assert (account.step_source, account.period_micros, account.parts["compute"]) == ("none", 900, 900)
 
 
-@pytest.mark.parametrize(("outside", "noted"), [(90, True), (5, False)])
-def test_most_time_outside_the_steps_gets_a_note(outside, noted):
+@pytest.mark.parametrize(("outside", "noted"), [(5, True), (3, False)])
+def test_a_quarter_of_the_time_outside_the_steps_gets_a_note(outside, noted):
     found = profile(Trace().op("aten::mm", 0, outside).step(1, 100, 20).op("aten::mm", 101, 10))
     assert any("outside the steps" in note for note in found.notes) == noted
 
