@@ -111,7 +111,7 @@ FORMATS = (
             r'|\{.*?"cat"\s*:\s*"Operator".*?"External id"|\[\s*\{[^}]*"pid"\s*:\s*"CPU functions"',
         ),
     }, by_file=True),
-    Format("nsight", 1, {"nsight": Traits("nsight", 1, is_trace=True, needs_nvtx=True)}, {
+    Format("nsight", 2, {"nsight": Traits("nsight", 1, is_trace=True, needs_nvtx=True)}, {
         Kind.NSIGHT: Signature(
             "an export of Nsight Systems", r"(?:report\d*|.*nsys.*)\.sqlite", any_size=True,
             content=lambda head: head.startswith(nsight.SQLITE_MARK), confirm=nsight.is_export,

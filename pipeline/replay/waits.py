@@ -140,7 +140,10 @@ def host_waits(events: Events, loop: Loop, queued: Queued, launches: Integers, i
     called = _in_calls(events, np.flatnonzero(loop.holds), queued)
     silent = _in_silence(events, loop, queued, launches, is_free)
     is_own = holder(called.start, called.end, silent.end - 1) < 0
-    start, end, awaited = (joined([a, b[is_own]]) for a, b in zip(called, silent, strict=True))
+    # A collective that the loop's thread runs itself, as with MPI, blocks it.
+    run = np.flatnonzero((queued.lane == loop.track) & (events.category[queued.row] == Category.COLLECTIVE))
+    inline = HostWaits(queued.start[run], queued.end[run], run)
+    start, end, awaited = map(joined, zip(called, silent.take(is_own), inline, strict=True))
     # While the loop waits, another thread may still launch the work that it waits for.
     start = np.maximum(start, pick(launches, np.searchsorted(launches, end) - 1, ABSENT))
     order = np.lexsort((queued.end[awaited], end))

@@ -151,6 +151,29 @@ def test_xlas_programs_are_functions_and_its_thunks_scopes():
     assert periods_of(found) == {0: 1000 * US, 1: 1000 * US, 2: None}
 
 
+@pytest.mark.parametrize(
+    ("kernel", "part"),
+    [("adam", ("communication", "all_reduce")), ("ncclDevKernel_Broadcast", ("host_code", "MPI_Allreduce"))],
+)
+def test_a_call_of_mpi_communicates_unless_the_gpus_do(kernel, part):
+    export = Export()
+    for at in range(0, 4000, 1000):
+        export.range("step", at, 1000).launch("gemm", at + 10, 100).range("MPI_Allreduce", at + 200, 500)
+        export.range("MPI_Comm_rank", at + 750, 20).launch(kernel, at + 800, 100)
+    parts = parts_of(profile(export), 1)
+    assert (parts[part], parts["host_code", "MPI_Comm_rank"]) == (500 * US, 20 * US)
+
+
+def test_the_loop_waits_in_its_own_calls_of_mpi(tmp_path, store):
+    export = Export()
+    for at in range(0, 50_000, 10_000):
+        export.range("step", at, 10_000).launch("gemm", at + 10, 100).range("MPI_Recv", at + 2000, 3000)
+    export.write(tmp_path / "report.sqlite")
+    store.ingest(tmp_path / "report.sqlite")
+    (path,) = store.critical_path()
+    assert (path.parts["communication"], path.unexplained_micros) == (pytest.approx(3000), 0)
+
+
 def test_cuda_graphs_whole_and_by_node():
     whole, by_node = Export(), Export()
     for at in (0, 100, 200):

@@ -6,7 +6,7 @@ operators. So `cuda` and `ranges` only decode them to the columns of `kineto`, w
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -19,9 +19,10 @@ from ...discovery.names import process_words
 from ...errors import ProfileError
 from ...formats.nsight import Export, in_process, opened
 from ...schema import Category
-from ..events import TAKES_TURNS, Recording
+from ...schema.collectives import collective_name, communicates
+from ..events import TAKES_TURNS, Events, Recording, labels, scattered
 from ..kineto import to_recording
-from ..kineto.events import KinetoCategory, KinetoEvents
+from ..kineto.events import KinetoCategory, KinetoEvents, Texts
 from . import cuda, ranges
 
 _LEAST_CALLS_A_TURN = 2  # threads that work side by side alternate call by call
@@ -60,8 +61,13 @@ def _recording(
     programs: set[str] = set()
     recording = to_recording(_events(export, path, process, programs, notes))
     events, header = recording.events, recording.header
-    is_program = np.array([text in programs for text in events.names], bool)[events.name]
-    events.category[is_program & events.has(Category.ANNOTATION)] = Category.FUNCTION
+    events.category[_ranges_named(events, programs.__contains__)] = Category.FUNCTION
+    # Beside collectives on the GPUs, a call of MPI stays a range, under whose name the host waits.
+    calls = _ranges_named(events, lambda text: text.startswith("MPI_") and communicates(text))
+    if len(calls) and Category.COLLECTIVE not in events.category:
+        events.category[calls] = Category.COLLECTIVE
+        names = labels(list(map(collective_name, events.names)), events.name[calls])
+        events.details["collective"] = scattered(len(events), calls, names)
 
     # Only the environment says which rank it is. So a folder such as `rank3` names it, or else its file.
     folder = process_words(path.rpartition("/")[0].rpartition("/")[2], set(), set())
@@ -71,6 +77,11 @@ def _recording(
         export.select("1", cuda.GRAPHS, in_process("globalPid"), process)
     )
     return recording
+
+
+def _ranges_named(events: Events, test: Callable[[str], object]) -> Integers:
+    rows = events.rows(Category.ANNOTATION)
+    return rows[Texts(events.name[rows], events.names).where(test)]
 
 
 def _events(export: Export, path: str, process: int, programs: set[str], notes: list[str]) -> KinetoEvents:
