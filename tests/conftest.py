@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -5,6 +6,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from tfprof_etl import Store
+from tfprof_etl.analysis import database
 from tfprof_etl.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -12,6 +14,10 @@ settings.load_profile("seeded")
 
 # A shell starts a background job with Ctrl-C ignored, which the processes under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# With a worker on every core, more threads would only take turns.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    database._CONFIG["threads"] = 1
 
 
 @pytest.fixture(scope="session", autouse=True)

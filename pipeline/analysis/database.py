@@ -45,7 +45,10 @@ _CONFIG: dict[str, Any] = {
     "python_enable_replacements": False,
 }
 _OWNERS = ("run", "graph")
+# A view with a table's columns alone, so that `SHOW TABLES` fetches and checks no file.
+_UNREAD = "error('write the name of each table in the query')"
 _NO_SUCH_TABLE = re.compile(r"Catalog Error: Table with name (.+) does not exist")
+_parsed: dict[str, list[duckdb.Statement]] = {}  # by a script's text; they serve any connection
 
 
 class Source(Protocol):
@@ -87,9 +90,9 @@ class Database:
         """Another connection, on the same version of the store."""
         return Database(self._source)
 
-    def files(self, table: str, segment: str) -> list[str]:
-        """The local files of one segment's table, which have passed their checksums."""
-        return self._source.paths(table, [segment])
+    def files(self, table: str, segment: str | None = None) -> list[str]:
+        """The local files of a table, in one segment or else in view. They have passed their checksums."""
+        return self._source.paths(table, [segment] if segment else self._segments)
 
     def narrow(self, runs: Sequence[Row] | None) -> None:
         """Hides the rows of all other runs and graphs; None shows all. `runs` and `accepted` stay whole.
@@ -130,7 +133,9 @@ class Database:
                 self.run(maker(relation), **parameters)
         with _clear_errors():
             self._attach(script.reads)
-            for statement in self.connection.extract_statements(script.text):
+            if script.text not in _parsed:
+                _parsed[script.text] = self.connection.extract_statements(script.text)
+            for statement in _parsed[script.text]:
                 self.connection.execute(statement, {p: parameters[p] for p in statement.named_parameters})
                 columns = [column[0] for column in self.connection.description]
                 tuples = self.connection.fetchall()
@@ -158,8 +163,8 @@ class Database:
         words = words_of(sql)
         with _clear_errors():
             self._attach(words)
-            if words & ABOUT_TABLES:
-                self._declare(schema.TABLES.keys() - self._attached)
+            for name in schema.TABLES.keys() - self._attached if words & ABOUT_TABLES else ():
+                self._create_view(name, f"SELECT {_all_columns(schema.TABLES[name], {})} WHERE {_UNREAD}")
             if words & {"files", *ABOUT_TABLES}:
                 self.run("staging/files", files=[list(map(str, file)) for file in self._source.listing()])
         relation = self._interruptibly(lambda: self.connection.sql(sql, params=parameters))
@@ -185,19 +190,29 @@ class Database:
 
     def _attach(self, names: Iterable[str]) -> None:
         for table in (schema.TABLES[name] for name in names if name in schema.TABLES):
-            if table.name in self._attached:
-                continue
-            rows = self._stored_rows(table)
-            if table.owner in _OWNERS and self._ids:
-                ids = map(duckdb.ConstantExpression, self._ids[table.owner])
-                rows = rows.filter(duckdb.ColumnExpression(table.owner_column).isin(*ids))
-            elif table.owner in _OWNERS:  # a replaced run's rows linger in their files until `compact`
-                self._attach([schema.RUNS.name])
-                rows = rows.filter(_LIVE_ROWS[table.owner])
-            rows.create_view(table.name)
-            self._attached.add(table.name)
-            if table is schema.RUNS:
-                self._mask_labels()
+            if table.name not in self._attached:
+                self._create_view(table.name, self._rows_in_view(table))
+                self._attached.add(table.name)
+                if table is schema.RUNS:
+                    self._mask_labels()
+
+    def _create_view(self, name: str, select: str) -> None:
+        self.connection.execute(f"CREATE OR REPLACE VIEW {name} WITH (DEFER_BINDING) AS {select}")
+
+    def _rows_in_view(self, table: schema.Table) -> str:
+        """As SQL, since each step of a DuckDB relation would open all files again."""
+        if not (paths := self.files(table.name)):
+            return f"SELECT {_all_columns(table, {})} LIMIT 0"
+        quoted = ", ".join(str(duckdb.ConstantExpression(glob.escape(path))) for path in paths)
+        files = f"FROM read_parquet([{quoted}], hive_partitioning = false, union_by_name = {len(paths) > 1})"
+        found = self.connection.sql(files)
+        rows = f"SELECT {_all_columns(table, dict(zip(found.columns, found.types, strict=True)))} {files}"
+        if table.owner not in _OWNERS:
+            return rows
+        if self._ids:
+            return f"{rows} WHERE {table.owner_column} IN ({', '.join(map(str, self._ids[table.owner]))})"
+        self._attach([schema.RUNS.name])  # a replaced run's rows linger in their files until `compact`
+        return f"{rows} WHERE {table.owner_column} IN (SELECT {table.owner_column} FROM runs)"
 
     def _mask_labels(self) -> None:
         """No query sees a secret, so no result holds one. Different values of a key stay different."""
@@ -218,43 +233,22 @@ class Database:
         if masks:
             self.run("staging/mask_labels", masks=json.dumps(masks))
 
-    def _declare(self, names: Iterable[str]) -> None:
-        """Views with the tables' columns alone, so that `SHOW TABLES` fetches and checks no file."""
-        unread = self.connection.sql("SELECT 0 WHERE error('write the name of each table in the query')")
-        for name in names:
-            self._with_all_columns(unread, schema.TABLES[name]).create_view(name)
 
-    def _stored_rows(self, table: schema.Table) -> duckdb.DuckDBPyRelation:
-        if paths := list(map(glob.escape, self._source.paths(table.name, self._segments))):
-            rows = self.connection.read_parquet(paths, hive_partitioning=False, union_by_name=len(paths) > 1)
-        else:
-            rows = self.connection.sql("SELECT 0 LIMIT 0")
-        return self._with_all_columns(rows, table)
-
-    def _with_all_columns(
-        self, rows: duckdb.DuckDBPyRelation, table: schema.Table
-    ) -> duckdb.DuckDBPyRelation:
-        """A column is NULL in the files that were written before it was added. One may have been widened."""
-        stored, null = dict(zip(rows.columns, rows.types, strict=True)), duckdb.ConstantExpression(None)
-        columns = (
-            duckdb.ColumnExpression(c.name)
-            if c.name in stored and (c.type != "DOUBLE" or stored[c.name] == c.type)
-            else (duckdb.ColumnExpression(c.name) if c.name in stored else null)
-            .cast(self.connection.sqltype(c.type))
-            .alias(c.name)
-            for c in table.columns
-        )
-        return rows.select(*columns)
+def _all_columns(table: schema.Table, stored: Mapping[str, object]) -> str:
+    """A column is NULL in the files that were written before it was added. One may have been widened."""
+    casts = {
+        c.name: (f'"{c.name}"' if c.name in stored else "NULL") + f"::{c.type} AS "
+        for c in table.columns
+        if c.name not in stored or (c.type == "DOUBLE" and stored[c.name] != c.type)
+    }
+    names = [c.name for c in table.columns]
+    return (
+        ", ".join(f'{casts.get(name, "")}"{name}"' for name in names) if casts or names != [*stored] else "*"
+    )
 
 
 def words_of(sql: str) -> set[str]:
     return set(re.findall(r"\w+", sql.lower()))
-
-
-_LIVE_ROWS = {
-    "run": "run_id IN (SELECT run_id FROM runs)",
-    "graph": "graph_id IN (SELECT graph_id FROM runs)",
-}
 
 
 @contextmanager

@@ -76,9 +76,11 @@ def make_reports(
     rows: dict[int, list[Row]] = defaultdict(list)
     numbers = _numbers(view)
     keys = ("depth", "name", *numbers, "share", "spread", *RATES, "of_bound")
-    for row in db.rows("views/listing", **parameters):
+    for row in db.rows("views/listing"):
         row.update({name: int(row[name]) for name in numbers if row[name] is not None and not row[name] % 1})
         rows[row["report_id"]].append({key: row.get(key) for key in keys})
+    for row in db.rows("views/spread") if options.spread and len(chosen) > len(runs) else ():
+        rows[row["report_id"]][row["row_index"] - 1]["spread"] = row["spread"]
     all_facts = view_facts(db, view, parameters)
     for facts, whole in zip(all_facts, db.rows("steps/report_periods"), strict=True):
         facts |= whole | ({} if options.step == -1 else {"period_micros": None})  # a typical step's
@@ -154,7 +156,6 @@ def bind(db: Database, options: Options) -> dict[str, Any]:
         "sort_metric": options.lead_figure,
         "by_name": options.order_by == "name",
         "top": options.top,
-        "spread": options.spread,
         # A device that is chosen may be the host.
         "prefer_accelerator": options.prefer_accelerator and not options.device,
         "skip_warm_up": options.skip_warm_up and options.step == -1,

@@ -61,7 +61,7 @@ def step_accounts(
     wholes = db.rows("steps/report_periods")
     parts = grouped(db.rows("steps/report_parts"), "report_id")
     devices = grouped(db.rows("steps/devices"), "report_id")
-    collectives = grouped(db.rows("steps/report_collectives"), "report_id")
+    collectives = grouped(db.rows("steps/report_collectives") if db.files("collectives") else (), "report_id")
     ranks = grouped(db.rows("steps/ranks"), "report_id")
     kinds = grouped(db.rows("steps/kinds"), "report_id")
     untraced = grouped(db.rows("steps/untraced"), "report_id")

@@ -7,7 +7,7 @@ SELECT
     r.name AS run,
     r.time,
     r.run_id,
-    v.* EXCLUDE (report_id, row_index, spread)
+    v.* EXCLUDE (report_id, row_index)
 FROM printed_rows AS v
 INNER JOIN chosen_runs AS r ON v.report_id = r.report_id
 ORDER BY v.report_id, v.row_index;

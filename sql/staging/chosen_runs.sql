@@ -16,32 +16,44 @@
 CREATE OR REPLACE TEMP TABLE chosen_runs AS
 WITH counted AS (
     SELECT
-        *,
-        count(*) OVER (PARTITION BY series) AS series_runs
-    FROM runs
-),
-
-matching AS (
-    SELECT *
-    FROM counted
-    WHERE
+        run_id,
+        name,
+        series,
+        ordinal,
+        unusual_kind(step_kinds) AS kind,
+        count(*) OVER (PARTITION BY series) AS series_runs,
         (len($series::VARCHAR[]) = 0 OR matches_any(series, $series::VARCHAR[]))
         AND (len($run_globs::VARCHAR[]) = 0 OR matches_any(name, $run_globs::VARCHAR[]))
         AND (len($names::VARCHAR[]) = 0 OR name IN (SELECT unnest($names::VARCHAR[])))
         AND has_labels(labels, $labels)
         AND (chosen_kind(step_kinds) IS NULL OR chosen_kind(step_kinds) IN step_kinds)
         AND coalesce(time >= $since::TIMESTAMP, TRUE)
-        AND coalesce(time <= $until::TIMESTAMP, TRUE)
+        AND coalesce(time <= $until::TIMESTAMP, TRUE) AS matches
+    FROM runs
+),
+
+matching AS (
+    SELECT *
+    FROM counted
+    WHERE matches
     QUALIFY coalesce(row_number() OVER (PARTITION BY series ORDER BY ordinal DESC) <= $last::BIGINT, TRUE)
+),
+
+-- Each window would cost milliseconds with all columns of `runs` in it.
+numbered AS (
+    SELECT
+        run_id,
+        series_runs,
+        -- Two runs of a series have the same ordinal if they come from two stores, as in a diff of two paths.
+        dense_rank() OVER (ORDER BY series, if($per_run, ordinal, 0), if($per_run, name, ''), kind)::INTEGER
+            AS report_id,
+        $per_run OR ordinal = max(ordinal) OVER (PARTITION BY series, kind) AS newest_of_report
+    FROM matching
 )
 
 SELECT
-    *,
-    unnest(traits(format)),  -- noqa: AL03
-    -- Two runs of a series have the same ordinal if they come from two stores, as in a diff of two paths.
-    dense_rank() OVER (
-        ORDER BY series, if($per_run, ordinal, 0), if($per_run, name, ''), unusual_kind(step_kinds)
-    )::INTEGER AS report_id,
-    $per_run OR ordinal = max(ordinal) OVER (PARTITION BY series, unusual_kind(step_kinds))
-        AS newest_of_report
-FROM matching;
+    runs.*,
+    unnest(traits(runs.format)),  -- noqa: AL03
+    numbered.* EXCLUDE (run_id)
+FROM runs
+INNER JOIN numbered ON runs.run_id = numbered.run_id;

@@ -4,7 +4,7 @@
 -- Columns: those of `steps`
 -- Reads: runs, steps
 -- Makes: chosen_steps
-CREATE OR REPLACE TEMP VIEW chosen_steps AS
+CREATE OR REPLACE TEMP TABLE chosen_steps AS
 SELECT steps.*
 FROM steps
 LEFT JOIN runs ON steps.run_id = runs.run_id

@@ -1,5 +1,5 @@
 -- printed_rows: one row for each row that a report prints. docs/guides/views.md explains the columns.
--- Reads: report_rows, row_spreads, view_rules
+-- Reads: report_rows, view_rules
 -- Makes: printed_rows
 CREATE OR REPLACE TEMP VIEW printed_rows AS
 WITH roots AS (
@@ -19,9 +19,7 @@ SELECT
     COLUMNS(shown_figures()),
     COLUMNS(shown_figures('total_')),
     if(rules.is_list AND r.depth > 0, r.sort_metric, r.total_sort_metric)
-    / nullif(roots.total_sort_metric, 0) AS share,
-    row_spreads.spread
+    / nullif(roots.total_sort_metric, 0) AS share
 FROM report_rows AS r
 INNER JOIN roots ON r.report_id = roots.report_id
-LEFT JOIN row_spreads ON r.position = row_spreads.position
 CROSS JOIN view_rules AS rules;

@@ -1,19 +1,17 @@
--- row_spreads: one row for each printed row of a report that covers several runs.
+-- One row for each printed row of a report that covers several runs.
 --
 -- It takes the figure by which the row was ranked in each run on its own. The printed rows' ticks cut the
 -- walk into stretches, so a row's figure in a run is again a difference of running sums.
 --
--- Parameters
---   $spread    whether to work spreads out at all
 -- Columns
 --   spread     the standard deviation over the runs, as a share of the mean; NULL for an exact metric
 -- Reads: node_rows, report_rows, report_runs, reports, run_figures, tree_rows, view_rules
--- Makes: row_spreads
-CREATE OR REPLACE TEMP TABLE row_spreads AS
+SET VARIABLE lead_columns = (SELECT '^(' || string_agg(sort_column, '|') || '|exec_ps)$' FROM reports);
+
 WITH bounds AS (
     SELECT
         r.report_id,
-        r.position,
+        r.row_index,
         ends.sign,
         CASE
             WHEN ends.sign = -1 THEN r.preorder
@@ -24,7 +22,7 @@ WITH bounds AS (
     INNER JOIN reports ON r.report_id = reports.report_id
     CROSS JOIN (VALUES (1), (-1)) AS ends (sign)
     CROSS JOIN view_rules AS rules
-    WHERE $spread AND reports.runs > 1
+    WHERE reports.runs > 1
 ),
 
 stretches AS (
@@ -60,12 +58,15 @@ sums AS (
     SELECT
         f.run_id,
         members.tick,
-        sum(coalesce(
-            unpack(if(alias(COLUMNS(stored_figures())) = r.sort_column, COLUMNS(stored_figures()), NULL))
-        )) AS amount
+        sum(coalesce(unpack(if(
+            alias(COLUMNS(getvariable('lead_columns'))) = r.sort_column,
+            COLUMNS(getvariable('lead_columns')),
+            NULL
+        )))) AS amount
     FROM run_figures AS f
     INNER JOIN measured_runs AS r ON f.run_id = r.run_id
-    INNER JOIN members
+    -- An outer join keeps its place. DuckDB would else pair every member with every run first.
+    LEFT JOIN members
         ON r.report_id = members.report_id AND r.graph_id = members.graph_id AND f.node_id = members.node_id
     GROUP BY f.run_id, members.tick
 ),
@@ -85,15 +86,17 @@ running AS (
 
 by_run AS (
     SELECT
-        bounds.position,
+        bounds.report_id,
+        bounds.row_index,
         sum(bounds.sign * running.before_tick) AS amount
     FROM bounds
     INNER JOIN running ON bounds.report_id = running.report_id AND bounds.tick = running.tick
-    GROUP BY bounds.position, running.run_id
+    GROUP BY bounds.report_id, bounds.row_index, running.run_id
 )
 
 SELECT
-    position,
+    report_id,
+    row_index,
     stddev_samp(amount) / nullif(avg(amount), 0) AS spread
 FROM by_run
-GROUP BY position;
+GROUP BY report_id, row_index;
