@@ -27,6 +27,13 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def running_engine():
+    """While one database is open, the others need not start DuckDB anew."""
+    with database.Database(None):
+        yield
+
+
 @pytest.fixture
 def store(tmp_path):
     return Store(tmp_path / "store")

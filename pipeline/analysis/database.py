@@ -44,6 +44,7 @@ _CONFIG: dict[str, Any] = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
 }
+_ENGINE = os.urandom(8).hex()
 _OWNERS = ("run", "graph")
 # A view with a table's columns alone, so that `SHOW TABLES` fetches and checks no file.
 _UNREAD = "error('write the name of each table in the query')"
@@ -61,9 +62,11 @@ class Source(Protocol):
 class Database:
     """The store's tables appear as views when a query first names them. Only then are their files read."""
 
-    def __init__(self, source: Source) -> None:
-        spill = os.path.join(tempfile.gettempdir(), f"tfprof-etl-{os.urandom(8).hex()}")
-        self.connection = duckdb.connect(config=_CONFIG | {"temp_directory": spill})
+    def __init__(self, source: Source, *, alone: bool = False) -> None:
+        """Those that are open at once share an engine, unless `alone`: a user's SQL may change anything."""
+        engine = os.urandom(8).hex() if alone else f"{_ENGINE}-{os.getpid()}"
+        spill = os.path.join(tempfile.gettempdir(), f"tfprof-etl-{engine}")
+        self.connection = duckdb.connect(f":memory:{spill}", config=_CONFIG | {"temp_directory": spill})
         self.connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
         self._source = source
         self._segments: Collection[str] | None = None
@@ -197,7 +200,7 @@ class Database:
                     self._mask_labels()
 
     def _create_view(self, name: str, select: str) -> None:
-        self.connection.execute(f"CREATE OR REPLACE VIEW {name} WITH (DEFER_BINDING) AS {select}")
+        self.connection.execute(f"CREATE OR REPLACE TEMP VIEW {name} WITH (DEFER_BINDING) AS {select}")
 
     def _rows_in_view(self, table: schema.Table) -> str:
         """As SQL, since each step of a DuckDB relation would open all files again."""

@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 Path = str | os.PathLike[str]
 
 
-def open_database(backend: Backend) -> Database:
+def open_database(backend: Backend, *, alone: bool = False) -> Database:
     """The store's newest version."""
     from ..analysis.database import Database
 
-    return Database(open_snapshot(backend))
+    return Database(open_snapshot(backend), alone=alone)
 
 
 def is_empty(backend: Backend) -> bool:

@@ -394,7 +394,7 @@ class Store:
         """
         from ..analysis.query import query
 
-        db = open_database(self._backend)
+        db = open_database(self._backend, alone=True)
         return query(
             db, self._backend, sql, parameters, tables or {}, selection or Selection(), options or Options()
         )
