@@ -83,11 +83,11 @@ def advise(
     own = own_rules(config)
     chosen = choose_runs(db, selection)
     runs = grouped(chosen, "report_id")
+    wholes = db.rows("steps/report_periods")
+    parts = grouped(db.rows("steps/report_parts"), "report_id")
     reports = db.rows("advice/shared/steps")
     replayer = Replayer(db)
     replayer.stage_ranks(chosen)
-    wholes = db.rows("steps/report_periods")
-    parts = grouped(db.rows("steps/report_parts"), "report_id")
     verdicts = {rule: {row["report_id"]: row for row in db.rows(f"advice/{rule}")} for rule in rules()}
     failures = []
     for path in own:

@@ -22,6 +22,7 @@ located AS (
         *,
         bool_or(accelerator_ps > 0) OVER (PARTITION BY report_id) AS on_accelerator
     FROM node_figures
+    WHERE exec_ps > 0 OR accelerator_ps > 0
 ),
 
 means AS (

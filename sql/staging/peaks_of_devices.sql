@@ -6,21 +6,9 @@
 -- Makes: step_peaks
 CREATE OR REPLACE TEMP TABLE step_peaks AS
 WITH levels AS (
-    SELECT
-        run_id,
-        step,
-        host,
-        device,
-        bytes_in_use
-    FROM allocations
-    UNION ALL
-    SELECT
-        run_id,
-        step,
-        host,
-        device,
-        bytes_in_use
-    FROM memory
+    SELECT * FROM allocations
+    UNION ALL BY NAME
+    SELECT * FROM memory
 ),
 
 measured AS (
