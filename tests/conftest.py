@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import signal
 
@@ -32,6 +33,19 @@ def running_engine():
     """While one database is open, the others need not start DuckDB anew."""
     with database.Database(None):
         yield
+
+
+@pytest.fixture
+def no_workers(monkeypatch):
+    """An ingest reads in this process, as it does in a daemon, unless it is given several jobs."""
+    from tfprof_etl.ingest import pool
+
+    def read_here(backend, batches, jobs, read=pool.read_here):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(multiprocessing.current_process(), "daemon", (jobs or 1) == 1)
+            yield from read(backend, batches, jobs)
+
+    monkeypatch.setattr(pool, "read_here", read_here)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Names and labels from profiles stay text, in every format of every command."""
 
+import copy
 import csv
 import io
 import json
@@ -13,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import snapshots
 from tests.support.pages import NODES, Page, write_nights
+from tfprof_etl import Store
 from tfprof_etl.cli import COMMANDS, main
 
 # A formula, HTML, an attribute's end, a CDATA end, Markdown, rich markup, a template, terminal escapes,
@@ -62,6 +64,11 @@ OTHERS = {
     "prune",
     "verify",
 }
+SHARED = (
+    "report", "steps", "critical_path", "what_if", "advise", "savings", "costs", "compare", "check",
+    "history", "diff",
+)  # fmt: skip
+ANSWERS = {}
 
 
 def formats(command):
@@ -94,6 +101,23 @@ def run(folder):
     earlier = min(comparison["findings"], key=lambda finding: finding["since"])
     assert run("accept", earlier["id"], "--note", EVIL).exit_code == 0
     return run
+
+
+@pytest.fixture
+def shared_answers(monkeypatch):
+    """Formats that ask `Store` the same share its answer."""
+
+    def shared(method):
+        def answer(store, *arguments, **keywords):
+            key = repr((method.__name__, store, arguments, keywords))
+            if key not in ANSWERS:
+                ANSWERS[key] = method(store, *arguments, **keywords)
+            return copy.deepcopy(ANSWERS[key])
+
+        return answer
+
+    for name in SHARED:
+        monkeypatch.setattr(Store, name, shared(getattr(Store, name)))
 
 
 def check_terminal(text):
@@ -172,7 +196,7 @@ def test_every_command_is_tried():
         if format != "html" or not number  # a page holds all views
     ],
 )
-def test_results(run, command, call, format):
+def test_results(run, shared_answers, command, call, format):
     result = run(command, *call, "--format", format)
     assert result.exit_code in (0, 3), result.stderr
     assert "EVIL" in result.stdout
@@ -180,7 +204,7 @@ def test_results(run, command, call, format):
 
 
 @pytest.mark.parametrize("format", formats("savings"))
-def test_costs(run, format):
+def test_costs(run, shared_answers, format):
     result = run("report", "--across-series", "--format", format)
     assert "EVIL" in result.stdout
     CHECKS[format](result.stdout)

@@ -81,7 +81,8 @@ def test_a_rule_replaces_the_built_in_one_of_its_name(store, rule):
         (f"{GOOD} WHERE $mine", "'mine' is neither"),
     ],
 )
-def test_a_faulty_rule_is_named_with_its_cause(store, rule, text, cause):
+def test_a_faulty_rule_is_named_with_its_cause(store, rule, text, cause, monkeypatch):
+    monkeypatch.setattr("tfprof_etl.analysis.advice.rules", lambda: ["host_code"])  # one runs before ours
     with pytest.raises(QueryError, match=f"(?s)ours.sql failed: .*{cause}"):
         store.advise(config=rule(text))
 

@@ -15,6 +15,8 @@ from tests.support.profiles import write
 from tfprof_etl.cli.prompt import Words
 from tfprof_etl.cli.session import HELP, Session
 
+pytestmark = pytest.mark.usefixtures("no_workers")
+
 
 @pytest.fixture(autouse=True)
 def two_nights(store, tmp_path):

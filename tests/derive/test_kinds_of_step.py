@@ -15,6 +15,8 @@ from tfprof_etl.render.steps import render_steps
 from tfprof_etl.schema import Category, StepKind
 from tfprof_etl.schema.step_markers import UNNUMBERED_MARKER, kind_of_marker
 
+pytestmark = pytest.mark.usefixtures("no_workers")
+
 LENGTHS = {"t": 100, "v": 30, "c": 900, "p": 3000, "d": 1000}
 
 

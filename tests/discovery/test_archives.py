@@ -13,6 +13,8 @@ from tests.support.stores import contents, files_of, night, nights, statuses
 from tfprof_etl import Error, Store
 from tfprof_etl.discovery import archives, compression
 
+pytestmark = pytest.mark.usefixtures("no_workers")
+
 SUFFIXES = [".zip", ".tar", ".tar.gz", ".tar.zst", ".tar.xz", ".tar.bz2"]
 
 

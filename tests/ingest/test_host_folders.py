@@ -16,6 +16,8 @@ from tfprof_etl.ingest import driver
 from tfprof_etl.store.catalog import Acceptance
 from tfprof_etl.store.commit import commit, load
 
+pytestmark = pytest.mark.usefixtures("no_workers")
+
 START = datetime(2026, 3, 9, 4)
 
 

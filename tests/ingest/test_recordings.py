@@ -18,6 +18,8 @@ from tfprof_etl.ingest import driver, pool, work
 from tfprof_etl.store.catalog import Acceptance
 from tfprof_etl.store.commit import commit, load
 
+pytestmark = pytest.mark.usefixtures("no_workers")
+
 START, START_SECONDS, DAY = datetime(2026, 3, 9, 4), 1_773_028_800, 86400
 
 

@@ -17,7 +17,10 @@ from tfprof_etl.analysis.refusals import refusal_note
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
-pytestmark = pytest.mark.filterwarnings("ignore:.imghdr. is deprecated")  # Apprise imports it
+pytestmark = [
+    pytest.mark.usefixtures("no_workers"),
+    pytest.mark.filterwarnings("ignore:.imghdr. is deprecated"),  # Apprise imports it
+]
 
 
 def cut(path):

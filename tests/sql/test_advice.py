@@ -10,7 +10,7 @@ from tests.support.calls import accounted, call, kernel, looped
 from tests.support.calls import tables as unaccounted
 from tests.support.sql import database
 from tests.support.views import joined
-from tfprof_etl import Selection
+from tfprof_etl import Selection, schema
 from tfprof_etl.analysis.advice import advise, rules
 from tfprof_etl.analysis.scripts import scripts
 
@@ -21,16 +21,58 @@ def tables(calls, *, pruned=False, **more):
     return content | ({"executions": []} if pruned else {})
 
 
+def advised(folder, content):
+    with database(folder, **content) as db:
+        answers = advise(db, Selection(all=True))
+    for advice in answers:
+        assert sorted([*(item.rule for item in advice.items), *advice.passed, *advice.unchecked]) == rules()
+        assert all([*advice.passed.values(), *(item.finding for item in advice.items)])
+    return answers
+
+
 @pytest.fixture
 def advice_on(tmp_path):
     def ask(content):
-        with database(tmp_path, **content) as db:
-            (advice,) = advise(db, Selection(all=True))
-        assert sorted([*(item.rule for item in advice.items), *advice.passed, *advice.unchecked]) == rules()
-        assert all([*advice.passed.values(), *(item.finding for item in advice.items)])
+        (advice,) = advised(tmp_path, content)
         return advice
 
     return ask
+
+
+def each_of(names, cases, content=None, **more):
+    """As `parametrize`, but the test's first argument is the `advice` on a case's tables.
+
+    `content` makes those from a case, and the case's last values are `names`. Else a case is its tables.
+    """
+    rest = names.split()
+    values = [(content(*case), *case[len(case) - len(rest) :]) if content else (case,) for case in cases]
+    return pytest.mark.parametrize(("advice", *rest), values, indirect=["advice"], **more)
+
+
+def as_series(number, content):
+    own = {
+        name: [row | {schema.TABLES[name].owner_column: number} for row in rows]
+        for name, rows in content.items()
+    }
+    (run,) = content["runs"]
+    return own | {
+        "runs": [run | {"run_id": number, "graph_id": number, "series": f"{number}", "name": f"{number}/1"}]
+    }
+
+
+@pytest.fixture(scope="module")
+def batch(request, tmp_path_factory):
+    """The rules cost as much for one series as for many, so all cases of `each_of` are asked at once."""
+    specs = (getattr(test, "callspec", None) for test in request.session.items if test.path == request.path)
+    cases = [spec.params["advice"] for spec in specs if spec and "advice" in spec.params]
+    together = joined(*(as_series(number, case) for number, case in enumerate(cases, 1)))
+    answers = advised(tmp_path_factory.mktemp("batch"), together)
+    return {id(cases[int(advice.series) - 1]): advice for advice in answers}
+
+
+@pytest.fixture
+def advice(request, batch):
+    return batch[id(request.param)]
 
 
 def item(advice, rule):
@@ -117,10 +159,11 @@ def stack_of(*frames):
 
 CALL, LINEAR = "torch/nn/modules/module.py:_call_impl", "torch/nn/modules/linear.py:forward"
 TRAINER, LLAMA = "transformers/trainer.py:train", "transformers/models/llama/modeling_llama.py:forward"
+ONE_CALL = tables([call("a", "A", 0, 30)], nodes={"a": {"code_stack_id": 0}}, format="pytorch")
 
 
-@pytest.mark.parametrize(
-    ("frames", "line"),
+@each_of(
+    "line",
     [
         (["job.py:main", TRAINER, CALL, LLAMA, CALL, LINEAR], "modeling_llama.py:1:forward"),
         (["job.py:main", TRAINER, CALL, "net.py:forward", CALL, LINEAR], "net.py:1:forward"),
@@ -132,10 +175,10 @@ TRAINER, LLAMA = "transformers/trainer.py:train", "transformers/models/llama/mod
         (["job.py:main", "keras/src/a.py:fit", "keras/src/b.py:f", "tensorflow/python/c.py:g"], "b.py:1:f"),
         (["job.py:<module>"], "job.py:1:<module>"),
     ],
+    lambda frames, _: ONE_CALL | stack_of(*frames),
 )
-def test_costliest_code_is_not_the_line_that_starts_training(advice_on, frames, line):
-    content = tables([call("a", "A", 0, 30)], nodes={"a": {"code_stack_id": 0}}, format="pytorch")
-    assert column(item(advice_on(content | stack_of(*frames)), "expensive_code"), "line") == [line]
+def test_costliest_code_is_not_the_line_that_starts_training(advice, line):
+    assert column(item(advice, "expensive_code"), "line") == [line]
 
 
 WHOLE = [call("Torch-Compiled Region: 0|0", "Torch-Compiled Region: 0/0", 0, 30)]
@@ -147,8 +190,14 @@ RESUMED = stack_of("src/net.py:torch_dynamo_resume_in_forward_at_23")
 RECORDED = {"kind": "graph break", "file": "net.py", "line": 23, "function": "f", "reason": "print"}
 
 
-@pytest.mark.parametrize(
-    ("calls", "more", "words"),
+def marked(calls):
+    content = tables(calls, format="pytorch")
+    content["runs"][0]["step_source"] = "markers"
+    return content
+
+
+@each_of(
+    "words",
     [
         ([call("a", "aten::mm", 0, 30)], {}, "nothing ran under torch.compile"),
         ([call("CompiledFunction", "CompiledFunction", 0, 30)], {}, "does not record its compiled regions"),
@@ -157,11 +206,9 @@ RECORDED = {"kind": "graph break", "file": "net.py", "line": 23, "function": "f"
         (BROKEN, RESUMED, "has a graph break at net.py:23 in forward."),
         (BROKEN, RESUMED | {"compile_events": [RECORDED]}, "has a graph break at net.py:23 in f (print)."),
     ],
+    lambda calls, more, _: marked(calls) | more,
 )
-def test_graph_breaks_are_named_as_far_as_the_profile_tells(advice_on, calls, more, words):
-    content = tables(calls, format="pytorch") | more
-    content["runs"][0]["step_source"] = "markers"
-    advice = advice_on(content)
+def test_graph_breaks_are_named_as_far_as_the_profile_tells(advice, words):
     silent = advice.passed | advice.unchecked
     assert (silent.get("graph_break") or item(advice, "graph_break").finding).endswith(words)
 
@@ -197,15 +244,15 @@ def test_a_run_that_was_stored_without_an_account_says_so(advice_on):
     assert item(advice, "expensive_nodes")
 
 
-@pytest.mark.parametrize(
-    ("calls", "columns", "reason"),
+@each_of(
+    "reason",
     [
         ([call("a", "A", 0, 5)], {}, "nothing ran on an accelerator"),
         ([kernel("a", "A", 0, 5, accelerator=False)], {"recorded": ["exec_micros"]}, "no GPU stream"),
     ],
+    lambda calls, columns, _: tables(calls, **columns),
 )
-def test_rules_on_kernels_say_why_they_cannot_tell(advice_on, calls, columns, reason):
-    advice = advice_on(tables(calls, **columns))
+def test_rules_on_kernels_say_why_they_cannot_tell(advice, reason):
     for rule in ("accelerator_utilisation", "host_device_copies", "tiny_kernels"):
         assert reason in advice.unchecked[rule]
     assert item(advice, "expensive_nodes")
@@ -309,21 +356,24 @@ def test_without_a_replay_losses_come_largest_first_and_promise_nothing(advice_o
     assert (advice.period_micros, advice.parts["framework"]) == (100_000, 56_000)
 
 
-@pytest.mark.parametrize(
-    ("node", "word"),
+EAGER = {"compute": 1, ("framework", "eager dispatch"): 9}
+
+
+@each_of(
+    "word",
     [
         ({"op": "MatMul"}, "tf.function"),
         ({"op": "add", "name": "jit(add)/add"}, "jax.jit"),
         ({"op": "aten::mm"}, "torch.compile"),
     ],
+    lambda node, _: looped(EAGER, EAGER, **node),
 )
-def test_advice_speaks_the_frameworks_language(advice_on, node, word):
-    step = {"compute": 1, ("framework", "eager dispatch"): 9}
-    assert word in item(advice_on(looped(step, step, **node)), "eager_dispatch").suggestion
+def test_advice_speaks_the_frameworks_language(advice, word):
+    assert word in item(advice, "eager_dispatch").suggestion
 
 
-@pytest.mark.parametrize(
-    ("step", "columns", "rule", "said", "unsaid"),
+@each_of(
+    "rule said unsaid",
     [
         ({}, {"op": "Cijk_Gemm", "format": "pytorch"}, "eager_dispatch", "with torch.compile", "tf.function"),
         ({}, {"op": "CompiledFunction", "format": "pytorch"}, "eager_dispatch", "is compiled", "Compile "),
@@ -341,16 +391,23 @@ def test_advice_speaks_the_frameworks_language(advice_on, node, word):
             {"op": "aten::mm"}, "exposed_communication", "overlap", "bucket_cap_mb",
         ),
     ],
+    lambda step, columns, *_: looped(EAGER | step, EAGER | step, **columns),
 )  # fmt: skip
-def test_a_suggestion_suits_what_the_job_does(advice_on, step, columns, rule, said, unsaid):
-    step = {"compute": 1, ("framework", "eager dispatch"): 9} | step
-    suggestion = item(advice_on(looped(step, step, **columns)), rule).suggestion
+def test_a_suggestion_suits_what_the_job_does(advice, rule, said, unsaid):
+    suggestion = item(advice, rule).suggestion
     assert said in suggestion
     assert unsaid not in suggestion
 
 
-@pytest.mark.parametrize(
-    ("name", "category", "calls", "said", "target"),
+def blocked(name, category, calls, *_):
+    content = looped(*[{"compute": 10, ("framework", name): 10}] * 2, op="aten::mm")
+    for row in content["step_parts"][1::2]:
+        row |= {"category": category, "calls": calls}
+    return content
+
+
+@each_of(
+    "said target",
     [
         ("cudaStreamSynchronize in aten::item", "sync", 500, ".item()", ["sync"]),
         ("cudaStreamSynchronize in aten::item", "sync", 1, "waits for something else", None),
@@ -359,12 +416,10 @@ def test_a_suggestion_suits_what_the_job_does(advice_on, step, columns, rule, sa
         ("cudaLaunchKernel in train.py:free_memcpy", "launch", 1, "loads its kernel", ["sync"]),
         ("cudaStreamCreate", "runtime", 1, "sets itself up", ["sync"]),
     ],
+    blocked,
 )
-def test_the_suggestion_suits_the_call_that_blocks(advice_on, name, category, calls, said, target):
-    content = looped(*[{"compute": 10, ("framework", name): 10}] * 2, op="aten::mm")
-    for row in content["step_parts"][1::2]:
-        row |= {"category": category, "calls": calls}
-    found = item(advice_on(content), "mid_step_waits")
+def test_the_suggestion_suits_the_call_that_blocks(advice, said, target):
+    found = item(advice, "mid_step_waits")
     assert said in found.suggestion
     assert found.target == target
 
@@ -451,8 +506,8 @@ def test_many_tiny_kernels(advice_on, gpus):
     assert found.evidence == [{"op_type": "Mul", "tiny_kernels": pytest.approx(120), "each_micros": 2}]
 
 
-@pytest.mark.parametrize(
-    "content",
+@each_of(
+    "",
     [
         tables(tiny(60), walls={0: 500}),
         tables(tiny(120), walls={0: 100_000}),
@@ -460,8 +515,8 @@ def test_many_tiny_kernels(advice_on, gpus):
     ],
     ids=["few", "in a long step", "on a busy GPU"],
 )
-def test_tiny_kernels_that_cost_little(advice_on, content):
-    assert "tiny_kernels" in advice_on(content).passed
+def test_tiny_kernels_that_cost_little(advice):
+    assert "tiny_kernels" in advice.passed
 
 
 def test_tpu_ops_are_not_launched_one_by_one(advice_on):
@@ -528,16 +583,18 @@ def test_ranks_that_take_turns_at_being_late(advice_on):
     assert "none causes more than 50%" in found.finding
 
 
-@pytest.mark.parametrize(
-    ("places", "named"),
+@each_of(
+    "named",
     [
         ([{"host": "one"}, {"host": "two"}], "two"),
         ([{"device": f"/job:worker/task:{n}/device:cpu:0"} for n in (0, 1)], "/job:worker/task:1"),
     ],
+    lambda places, _: tables(
+        [call("a", "A", 0, n, **place) for n, place in zip((500, 900), places, strict=True)]
+    ),
 )
-def test_a_straggling_host(advice_on, places, named):
-    calls = [call("a", "A", 0, length, **place) for length, place in zip((500, 900), places, strict=True)]
-    assert column(item(advice_on(tables(calls)), "straggler"), "worker") == [named]
+def test_a_straggling_host(advice, named):
+    assert column(item(advice, "straggler"), "worker") == [named]
 
 
 def test_no_straggler_among_equals_or_unlike_workers(advice_on):
@@ -565,13 +622,14 @@ def test_an_outlier_step_and_its_cause(advice_on):
     assert (pause.severity, column(pause, "grew_most")) == ("hint", ["function dispatch"])
 
 
-@pytest.mark.parametrize(
-    "millis",
+@each_of(
+    "",
     [(500, 10, 11, 10, 9), (10, 5, 14, 8, 20, 11, 6), (0.1, 0.1, 0.1, 0.5, 0.1)],
+    lambda *millis: tables(steps(*millis)),
     ids=["warm-up", "noisy", "a hiccup"],
 )
-def test_steps_that_are_no_outliers(advice_on, millis):
-    assert "outlier_step" in advice_on(tables(steps(*millis))).passed
+def test_steps_that_are_no_outliers(advice):
+    assert "outlier_step" in advice.passed
 
 
 def test_outliers_need_five_steps(advice_on):
@@ -588,9 +646,9 @@ def normalised(layer, shape=None, **more):
     return tables(calls, nodes={f"{layer}/batchnorm/add_1": {"output_shapes": [shape]}}, **more)
 
 
-@pytest.mark.parametrize("shape", [None, [8, 7, 7, 3]])
-def test_unfused_batch_norm_with_its_gradients(advice_on, shape):
-    found = item(advice_on(normalised("net/bn1", shape)), "unfused_batch_norm")
+@each_of("", [normalised("net/bn1"), normalised("net/bn1", [8, 7, 7, 3])])
+def test_unfused_batch_norm_with_its_gradients(advice):
+    found = item(advice, "unfused_batch_norm")
     assert found.finding == "Batch normalisation is not fused in 1 layer, with 20% of op time."
     assert found.evidence == [{"layer": "net/bn1", "time_micros": 20, "share": 0.2}]
 
@@ -600,8 +658,8 @@ def test_unfused_batch_norm_in_a_graph_without_steps(advice_on):
     assert [(item.rule, item.severity) for item in advice.items] == [("unfused_batch_norm", "hint")]
 
 
-@pytest.mark.parametrize(
-    "content",
+@each_of(
+    "",
     [
         tables([call("net/bn1/FusedBatchNormV3", "FusedBatchNormV3", 0, 50)]),
         normalised("net/LayerNorm"),
@@ -610,8 +668,8 @@ def test_unfused_batch_norm_in_a_graph_without_steps(advice_on):
     ],
     ids=["fused", "layer norm", "after a dense layer", "compiled"],
 )
-def test_normalisation_that_needs_no_fusing(advice_on, content):
-    assert "unfused_batch_norm" in advice_on(content).passed
+def test_normalisation_that_needs_no_fusing(advice):
+    assert "unfused_batch_norm" in advice.passed
 
 
 def convolution(layout, *others, **more):
@@ -631,8 +689,8 @@ def test_nhwc_on_a_gpu_is_a_hint_that_mentions_tensor_cores(advice_on):
     assert converted.finding == "TensorFlow turns NHWC into NCHW, for 10% of op time."
 
 
-@pytest.mark.parametrize(
-    "content",
+@each_of(
+    "",
     [
         convolution("NCHW"),
         convolution("NHWC", transpose(1)),
@@ -640,8 +698,8 @@ def test_nhwc_on_a_gpu_is_a_hint_that_mentions_tensor_cores(advice_on):
         convolution("NHWC", device_models=["GPU (compute capability 8.0, 108 cores)"]),
     ],
 )
-def test_layouts_that_suit_the_gpu(advice_on, content):
-    assert "nhwc_layout" in advice_on(content).passed
+def test_layouts_that_suit_the_gpu(advice):
+    assert "nhwc_layout" in advice.passed
 
 
 def test_an_unknown_layout_is_not_a_good_one(advice_on):

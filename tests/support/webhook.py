@@ -2,6 +2,7 @@
 
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest.mock import patch
@@ -39,6 +40,9 @@ def webhook():
     with (
         ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server,
         patch.object(HTTPAdapter, "send", send_here),
+        # Apprise's own threads would stay for good, and beside them no later ingest could fork.
+        ThreadPoolExecutor() as senders,
+        patch("apprise.apprise.get_shared_executor", return_value=senders),
     ):
         server.status, server.taken, server.released = 200, [], threading.Event()
         server.url = f"json://127.0.0.1:{server.server_port}/{SECRET}"

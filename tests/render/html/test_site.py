@@ -1,4 +1,5 @@
 import re
+import shutil
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urldefrag
@@ -6,7 +7,7 @@ from urllib.parse import urldefrag
 import pytest
 
 from tests.support.pages import LAST_MORNING, Page, clock_at, write_nights
-from tfprof_etl import Error, Selection
+from tfprof_etl import Error, Selection, Store
 from tfprof_etl.analysis.pages.run import run_figures
 from tfprof_etl.render.html.links import slug
 
@@ -84,14 +85,25 @@ def test_running_again_replaces_only_its_own_files(store, site, tmp_path):
     assert "Written on 11 Mar" in read(site / "index.html").text
 
 
+@pytest.fixture(scope="module")
+def two_series(tmp_path_factory):
+    """A folder with their store and their site."""
+    folder = tmp_path_factory.mktemp("two")
+    write_nights(folder / "runs/chosen", nights=1, labels={"team": "a", "time": "2026-03-10T07:30"})
+    write_nights(folder / "runs/other", nights=8, slow=["net/dense/MatMul"])
+    store = Store(folder / "store")
+    with clock_at():
+        store.ingest(folder / "runs")
+        store.site(folder / "site", run_pages=1)
+    return folder
+
+
 @pytest.mark.parametrize(
     "selection", [Selection(series="chosen"), Selection(labels={"team": "a"}), Selection(since=LAST_MORNING)]
 )
-def test_a_choice_of_runs_keeps_the_pages_of_the_other_series(store, site, tmp_path, selection):
-    write_nights(tmp_path / "runs/chosen", nights=1, labels={"team": "a", "time": "2026-03-10T07:30"})
-    write_nights(tmp_path / "runs/other", nights=8, slow=["net/dense/MatMul"])
-    store.ingest(tmp_path / "runs")
-    store.site(site, run_pages=1)
+def test_a_choice_of_runs_keeps_the_pages_of_the_other_series(two_series, site, selection):
+    store = Store(two_series / "store")
+    shutil.copytree(two_series / "site", site)
     before = {path: file for path, file in files(site).items() if path.name.startswith("other")}
     store.site(site, selection, run_pages=0)
     assert {path.parent.name for path in before} == {"series", "runs", "diffs"}
