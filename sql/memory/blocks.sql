@@ -83,8 +83,7 @@ events AS (
         coalesce(a.stack_id, nodes.code_stack_id) AS stack_id,
         coalesce(a.phase, if(a.bytes > 0, owners.phase, releasers.phase)) AS phase,
         coalesce(levels.turn, 0) AS turn,
-        threads.offset_ns + slices.start_ps // 1000 AS op_began_ns,
-        { 'id': slices.slice_id, 'name': slices.name } AS caller,
+        threads.offset_ns + slices.start_ps // 1000 AS op_began_ns,  -- of a release
         -- Without addresses, a node's releases of one size are taken in the order of its allocations.
         if(a.address IS NULL, [
             a.node_id, abs(a.bytes),
@@ -98,7 +97,7 @@ events AS (
         ON a.pool = levels.pool AND a.time_ns = levels.time_ns AND a.step IS NOT DISTINCT FROM levels.step
     LEFT JOIN nodes ON runs.graph_id = nodes.graph_id AND a.node_id = nodes.node_id
     LEFT JOIN node_layers AS owners ON runs.graph_id = owners.graph_id AND a.node_id = owners.node_id
-    LEFT JOIN slices ON a.run_id = slices.run_id AND a.slice_id = slices.slice_id
+    LEFT JOIN slices ON a.run_id = slices.run_id AND if(a.bytes < 0, a.slice_id, NULL) = slices.slice_id
     LEFT JOIN tracks AS threads ON slices.run_id = threads.run_id AND slices.track_id = threads.track_id
     LEFT JOIN node_layers AS releasers
         ON runs.graph_id = releasers.graph_id AND slices.node_id = releasers.node_id
@@ -111,7 +110,6 @@ lifetimes AS (
         lead(time_ns) OVER same_block AS until_ns,
         lead(phase) OVER same_block AS release_phase,
         lead(op_began_ns) OVER same_block <= time_ns AS is_within_op,
-        if(is_within_op, lead(caller) OVER same_block, caller) AS op_call,
         coalesce(lead(turn) OVER same_block, max(turn) OVER (PARTITION BY pool) + 1) - turn AS turns_held,
         min(time_ns) FILTER (WHERE bytes > 0 AND phase = 'backward') OVER later AS next_backward_ns,
         min(time_ns) FILTER (WHERE bytes > 0 AND phase IN ('forward', 'optimizer')) OVER later
@@ -151,26 +149,6 @@ classified AS (
     FROM lifetimes
 ),
 
-op_calls AS (
-    SELECT
-        pool,
-        op_call,
-        coalesce(sum(bytes) FILTER (WHERE is_within_op), 0) AS scratch_bytes,
-        sum(bytes) FILTER (WHERE is_within_op IS NOT TRUE) AS result_bytes
-    FROM classified
-    GROUP BY pool, op_call
-),
-
--- Ops that take the same scratch memory in every call, whatever their result's size, as a BLAS library does
-workspaces AS (
-    SELECT
-        pool,
-        op_call['name'] AS op_name
-    FROM op_calls
-    GROUP BY pool, op_name
-    HAVING count(DISTINCT scratch_bytes) = 1 AND count(DISTINCT result_bytes) > 1
-),
-
 -- A batch's tensor may have a weight's size by chance, so the layer must match too, or else the op.
 weight_sizes AS (
     SELECT
@@ -197,7 +175,6 @@ SELECT
     c.stack_id,
     coalesce(c.layer, if(c.phase = 'optimizer', '(optimizer)', NULL)) AS layer,
     c.kind IN ('activations', 'temporaries')
-    AND workspaces.pool IS NULL
     AND NOT (c.kind = 'temporaries' AND (c.phase = 'optimizer' OR coalesce(c.follows_backward, FALSE)))
     AND NOT (
         sizes.size IS NOT NULL
@@ -209,7 +186,5 @@ SELECT
     ) AS per_example
 FROM classified AS c
 LEFT JOIN nodes ON c.graph_id = nodes.graph_id AND c.node_id = nodes.node_id
-LEFT JOIN workspaces
-    ON c.pool = workspaces.pool AND if(c.is_within_op, c.op_call['name'], NULL) = workspaces.op_name
 LEFT JOIN weight_sizes AS sizes
     ON c.pool = sizes.pool AND c.layer IS NOT DISTINCT FROM sizes.layer AND c.bytes = sizes.size;

@@ -130,15 +130,15 @@ def test_a_long_history_keeps_the_holders_that_are_far_older_than_the_peak(tmp_p
     assert (kinds | {"activations": KINDS["activations"]}, leaked) == (KINDS, 70)
 
 
-@pytest.mark.parametrize(("scratch", "doubled"), [((5000, 5000), 5600), ((1000, 5000), 10_600)])
-def test_a_workspace_of_one_size_does_not_grow_with_the_batch(tmp_path, store, scratch, doubled):
+def test_scratch_memory_of_one_size_in_every_call_grows_with_the_batch(tmp_path, store):
+    """Two layers of different widths each copy the same strided input."""
     trace, held = Trace().step(0, 0, 1000).module("Net_0", 1, 900), 0
-    for at, result, size in zip((100, 200), (100, 200), scratch, strict=True):
+    for at, result, size in ((100, 100, 5000), (200, 200, 5000)):
         held += result
         trace.op("aten::addmm", at, 50).memory(at + 1, result, at, held).op("aten::empty", at + 2, 3)
         trace.memory(at + 3, size, 1, held + size).memory(at + 40, -size, 1, held)
     store.ingest(trace.write(tmp_path / "job/t.json"), jobs=1)
-    assert store.memory()[0].pools[0]["double_batch_bytes"] == doubled
+    assert store.memory()[0].pools[0]["double_batch_bytes"] == 2 * 5300
 
 
 def test_a_capacity_must_be_a_size(tmp_path):
