@@ -36,15 +36,12 @@ def finding_anchor(id: str) -> str:
     return f"finding-{id}"
 
 
-def _anonymous(store: str) -> str:
-    """For a shell, without credentials or the user's name, since a page may be published."""
+def _for_a_shell(store: str) -> str:
+    """Without credentials or the home folder, since a page may be published."""
     home = Path(os.path.expanduser("~"))  # unlike Path.home, it does not fail where there is none
-    if "://" in store or not home.name:
-        return shlex.quote(mask_urls(store))
-    path = Path(store)
-    start, path = ("~/", path.relative_to(home)) if path.is_relative_to(home) else ("", path)
-    pieces = re.split(f"(?<![^/]){re.escape(home.name)}(?![^/])", path.as_posix())
-    return start + '"$USER"'.join(piece and shlex.quote(piece) for piece in pieces)
+    if home.name and home in Path(store).parents:
+        return f"~/{shlex.quote(Path(store).relative_to(home).as_posix())}"
+    return shlex.quote(mask_urls(store))
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,7 @@ class Links:
 
     def command(self, *words: str) -> str | None:
         """To be pasted into a shell, in any folder."""
-        return self.store and f"{shlex.join(['tfprof-etl', *words, '--store'])} {_anonymous(self.store)}"
+        return self.store and f"{shlex.join(['tfprof-etl', *words, '--store'])} {_for_a_shell(self.store)}"
 
     def series(self, series: str, anchor: str | None = None) -> str:
         if self.root is None:

@@ -165,11 +165,12 @@ def test_every_finding_links_its_two_runs_or_gives_the_command(figures):
     ("store", "shown"),
     [
         ("/home/ada/my work/store", "~/'my work/store'"),
-        ("/scratch/ada/store", '/scratch/"$USER"/store'),
+        ("/scratch/ada/store", "/scratch/ada/store"),
+        ("file:///home/ada/store", "file:///home/ada/store"),
         ("/home/adam/store", "/home/adam/store"),
     ],
 )
-def test_a_command_does_not_name_the_user(monkeypatch, store, shown):
+def test_a_command_abbreviates_only_the_home_folder(monkeypatch, store, shown):
     monkeypatch.setenv("HOME", "/home/ada")
     assert Links(store=store).command("runs") == f"tfprof-etl runs --store {shown}"
 
