@@ -11,7 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
-from typing import NamedTuple, Protocol
+from typing import BinaryIO, NamedTuple, Protocol
 
 from ..schema import StepKind
 from .binary import BYTES, fields, varint
@@ -45,6 +45,8 @@ class Header(NamedTuple):
 class File(Protocol):
     @property
     def path(self) -> str: ...
+
+    def open(self) -> AbstractContextManager[BinaryIO]: ...
 
     def on_disk(self) -> AbstractContextManager[str]: ...
 

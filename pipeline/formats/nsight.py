@@ -6,7 +6,7 @@ It also holds the job's environment, command line and output. No query here or i
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -101,8 +101,11 @@ def is_export(file: File) -> bool:
         with opened(file) as export:
             return "StringIds" in export.tables and any(t.startswith(_OWN_TABLES) for t in export.tables)
     except ProfileError:
-        with file.on_disk() as path, open(path, "rb") as stream:
-            is_defined = any(map(stream.read(_SCHEMA_BYTES).__contains__, _OWN_DEFINITIONS))
+        start = b""
+        with suppress(ProfileError), file.open() as stream:  # a compressed file may be cut off, too
+            while len(start) < _SCHEMA_BYTES and (page := stream.read(4096)):
+                start += page
+        is_defined = any(each in start for each in _OWN_DEFINITIONS)
         return is_defined or "sqlite" in file.path.rpartition("/")[2].split(".")[1:]
 
 

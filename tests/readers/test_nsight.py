@@ -311,6 +311,16 @@ def test_a_damaged_export_is_known_by_its_tables_under_any_name(tmp_path, store,
     assert f"{name}: it is an SQLite database that is damaged" in str(refusal)
 
 
+def test_of_cut_off_compressed_databases_only_an_export_is_refused(tmp_path, store):
+    export = training().write(tmp_path / "runs/good/report.sqlite")
+    with closing(sqlite3.connect(tmp_path / "other")) as connection:
+        connection.executescript("CREATE TABLE metrics AS SELECT zeroblob(100000)")
+    for name, whole in (("mlflow.db.gz", tmp_path / "other"), ("report.db.gz", export)):
+        (tmp_path / "runs" / name).write_bytes(gzip.compress(whole.read_bytes())[:-20])
+    (refusal,) = store.ingest(tmp_path / "runs", jobs=1).refused
+    assert "report.db.gz" in str(refusal)
+
+
 def test_a_report_gets_the_command_that_exports_it(tmp_path, store):
     (tmp_path / "my job.nsys-rep").write_bytes(b"NVIDIA Tegra Profiler Report")
     with pytest.raises(Error) as raised:
