@@ -44,7 +44,7 @@ class Pages:
 
     def what_if(self, scale: Mapping[str, float], selection: Selection | None = None) -> bytes:
         from ..analysis.what_if import what_if
-        from ..render.html.critical_path import render_estimates
+        from ..render.html.what_if import render_estimates
 
         with open_database(self._backend) as db:
             return render_estimates(what_if(db, scale, selection or Selection()))

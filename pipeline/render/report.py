@@ -12,12 +12,10 @@ from . import units
 from .data import to_csv, to_json
 from .grid import Column, bar, bar_column
 from .layout import Block, Layout, joined, row_names, runs_covered
+from .programs import peak_sentence
 
 _VALUES = 6
 _NOTHING = "–"
-_KINDS = {"argument": "arguments", "output": "results", "constant": "constants", "temporary": "temporaries"}
-_NAMED_BUFFERS = 2
-_NOTABLE_SHARE = 0.01
 
 
 def render_reports(reports: Sequence[Report], format: str, width: int | None = None) -> str:
@@ -68,7 +66,7 @@ def _footer(report: Report) -> list[str]:
         lines.append(f"Left out: {units.counted(report.left_out, 'smaller row')}; --top 0 shows every row.")
     if "requested_bytes" in table_figures(report) and report.rows[0]["total_requested_bytes"]:
         lines.append("Requested bytes are cumulative: memory that is freed and used again counts each time.")
-    return lines + [_peak_sentence(program) for program in report.programs[:1]] + report.notes
+    return lines + [peak_sentence(program) for program in report.programs[:1]] + report.notes
 
 
 def figures_given(report: Report) -> list[str]:
@@ -153,26 +151,3 @@ def _detail(item: list[str] | Row | None) -> str:
         f"{value:.4g}" if isinstance(value, float) else str(value) for value in item["values"][:_VALUES]
     ]
     return f"[{' '.join(values)}{' …' if len(item['values']) > _VALUES else ''}]"
-
-
-def peak_parts(program: Row) -> str:
-    """Such as `4 MB of arguments, 9 MB of temporaries`."""
-    sizes = {word: program[f"{kind}_bytes"] for kind, word in _KINDS.items()}
-    least = _NOTABLE_SHARE * program["peak_bytes"]
-    return ", ".join(f"{units.size(size)} of {word}" for word, size in sizes.items() if size >= least)
-
-
-def array_type(buffer: Row) -> str:
-    """Such as `float32[8,128]`."""
-    return f"{buffer['dtype']}[{','.join(map(str, buffer['shape']))}]" if buffer["dtype"] else ""
-
-
-def _peak_sentence(program: Row) -> str:
-    largest = ", ".join(
-        f"{buffer['name'] or buffer['kind']} ({units.size(buffer['bytes'])})"
-        for buffer in program["buffers"][:_NAMED_BUFFERS]
-    )
-    return (
-        f"XLA plans a peak of {units.size(program['peak_bytes'])} for {program['name']}: "
-        f"{peak_parts(program)}. Largest buffers: {largest}."
-    )

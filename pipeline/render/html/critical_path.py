@@ -1,4 +1,4 @@
-"""The cards of a critical path and its timeline, the page that holds them alone, and that of what-ifs."""
+"""The cards of a critical path and its timeline, and the page that holds them alone."""
 
 from __future__ import annotations
 
@@ -10,11 +10,8 @@ from ...analysis.pages.advice_places import targets_of
 from ...analysis.pages.timeline import PathFigures, Timeline
 from ...analysis.result import Row
 from ...analysis.runs import brief
-from ...analysis.what_if import Estimate
 from .. import units
 from ..critical_path import coverage, gap_columns, path_tables
-from ..layout import runs_covered
-from ..what_if import estimate_columns
 from .document import render
 from .links import Links, slug
 
@@ -85,9 +82,3 @@ def _chart(timeline: Timeline) -> dict[str, Any]:
 
 def _cut(name: str | None) -> str:
     return f"{name[:_LONGEST_NAME]}…" if name and name[_LONGEST_NAME:] else name or ""
-
-
-def render_estimates(estimates: Sequence[Estimate]) -> bytes:
-    return render(
-        "what_if", Links(), estimates=estimates, estimate_columns=estimate_columns, runs_covered=runs_covered
-    )

@@ -12,7 +12,8 @@ from ...analysis.report import Report, names_a_layer
 from ...schema import METRICS
 from .. import memory
 from ..advice import evidence_columns, headline
-from ..report import array_type, peak_parts, rate_cells, table_figures
+from ..programs import array_type, peak_parts
+from ..report import rate_cells, table_figures
 from .critical_path import path_cards
 from .document import render
 from .flames import report_flame
