@@ -27,7 +27,6 @@ SELECT
     chosen_kind(step_kinds) AS kind,
     coalesce(step_kinds, []) AS kinds,
     concat_ws('.', reader_version, rules_version) AS read_by,
-    traits(format)['written_by'] AS written_by,
     coalesce(ingested_at, time) AS ingested_at,
     graph_id,
     segment,

@@ -4,6 +4,7 @@
 --   period         in microseconds. A run that has no periods gives the length of its steps.
 --   spread         the standard deviation of one step's period, from the quartiles, as a share of it
 --   peak           the most bytes in use
+--   visible        its row of visible_memory, if it has one
 --   parts          a list of `part`, `name`, `label`, `micros` and `calls`, as in typical_parts
 --   hosts, accelerators, ranks        as in run_hardware
 --   waited_for     the device that spends least time on communication
@@ -11,7 +12,7 @@
 --   counted_steps         how many steps count, as in step_periods
 --   compiling_steps       how many steps after the first compile, as in step_periods
 --   graph_breaks, recompilations      lists of `identity` and `words`, as in compile_places
--- Reads: compile_places, run_hardware, runs, step_parts, step_periods, typical_parts
+-- Reads: compile_places, run_hardware, runs, step_parts, step_periods, typical_parts, visible_memory
 WITH periods AS (
     SELECT
         run_id,
@@ -67,6 +68,7 @@ SELECT
     periods.period,
     (periods.quartiles[2] - periods.quartiles[1]) / 1.349 / periods.period AS spread,
     periods.peak,
+    if(visible_memory.run_id IS NULL, NULL, visible_memory) AS visible,  -- noqa: RF02
     coalesce(part_lists.parts, []) AS parts,
     coalesce(hardware.hosts, 0) AS hosts,
     coalesce(hardware.accelerators, 0) AS accelerators,
@@ -78,6 +80,7 @@ SELECT
     coalesce(breaks.places, []) AS graph_breaks,
     coalesce(recompiled.places, []) AS recompilations
 FROM periods
+LEFT JOIN visible_memory ON periods.run_id = visible_memory.run_id
 LEFT JOIN part_lists ON periods.run_id = part_lists.run_id
 LEFT JOIN run_hardware AS hardware ON periods.run_id = hardware.run_id
 LEFT JOIN compiler AS breaks ON periods.run_id = breaks.run_id AND breaks.kind = 'graph break'

@@ -10,10 +10,11 @@ from ...store.catalog import ID_SUBJECTS, finding_id
 from ..runs import brief
 from . import constants
 from .change import Change, relative
+from .conditions import unlike_peaks
 from .effect import Effect, Evidence
 from .explain import EVERYWHERE, Explanation, explain
 from .figures import WHOLE_RUN
-from .measurements import HOST_TIME, STEP, UNTRACED
+from .measurements import HOST_TIME, PEAK, STEP, UNTRACED
 from .results import Cause, Echo
 from .settings import matches
 from .statistics import contrast, middle
@@ -31,7 +32,8 @@ def assess(evidence: Evidence) -> Change:
     if outcome.node_metric:
         was, now = (data.figures.runs[row] for row in split.edge)
         other_batch = bool(data.conditions[split.after[0]].batch_sizes)
-        if other_batch and not outcome.is_time:
+        other_memory = outcome.metric == PEAK and unlike_peaks(*(data.figures.steps[r] for r in split.edge))
+        if other_memory or (other_batch and not outcome.is_time):
             return Change(change.outcome, change.start, change.found, splits=True, comparable=False)
         change.comparable = was.read_by == now.read_by
         change.splits = other_batch or not change.comparable or evidence.is_restructured

@@ -14,7 +14,7 @@ from statistics import median, median_high
 import numpy as np
 
 from . import constants
-from .figures import Figures, Floats, Indices
+from .figures import Figures, Floats, Indices, Step
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,6 @@ class Conditions:
     linked: bool = True  # whether an earlier run did enough of the same work to tell its slowness
     batch_sizes: Sequence[float] | None = None  # the run before's and its own, if they differ
     roughness: float | None = None  # how far the typical op strays from the slowness, as a log ratio
-    peak_offset: float = 0  # added to its peak, so that it holds the same lasting memory as the first run's
 
 
 def all_conditions(figures: Figures) -> list[Conditions]:
@@ -57,7 +56,6 @@ def conditions_of(figures: Figures, known: Sequence[Conditions], last: Condition
         known[usable[-1]].batch * (sizes[1] / sizes[0] if sizes else 1),
         linked=False,
         batch_sizes=sizes,
-        peak_offset=_peak_offset(figures, row, usable, known),
     )
     others = [each for each in recent if not flaw and math.isclose(known[each].batch, usual.batch)]
     if not (ratios := _ratios(figures, row, np.array(others, np.intp))):
@@ -99,12 +97,20 @@ def _weighted_medians(values: Floats, weights: Floats) -> Floats:
     return np.asarray(values[rows, order[rows, (sums >= sums[:, -1:] / 2).argmax(axis=1)]])
 
 
-def _peak_offset(figures: Figures, row: int, earlier: Sequence[int], known: Sequence[Conditions]) -> float:
-    """Where two traces saw other kinds of lasting memory, the job is taken to have as much as before."""
-    last = next((each for each in reversed(earlier) if figures.steps[each].peak), earlier[-1])
-    was, now = figures.steps[last].lasting, figures.steps[row].lasting
-    unseen = was["bytes"] - now["bytes"] if was and now and was["origins"] != now["origins"] else 0
-    return known[last].peak_offset + unseen
+def unlike_peaks(was: Step, now: Step) -> str | None:
+    """Why two traces on a CPU could not see the same memory, if so and if their peaks differ."""
+    if not (was.visible and now.visible) or was.peak == now.peak:
+        return None
+    both = {fact: {was.visible[fact], now.visible[fact]} for fact in was.visible}
+    if True in both["counts_older"]:
+        return (
+            "only one has `capture`'s count of the older tensors" if False in both["counts_older"] else None
+        )
+    # Step numbers may be inferred, or begin after a warm-up. Then it shows in what the same optimizer does.
+    is_same_optimizer = len(both["optimizer_calls"]) == 1
+    if both["from_step_zero"] == {True, False} or (is_same_optimizer and len(both["makes_state"]) > 1):
+        return "only one holds the job's first step, which allocates such things as optimizer state"
+    return None
 
 
 def _missing_hosts(figures: Figures, row: int, earlier: Sequence[int]) -> str | None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,6 +75,7 @@ class Step:
     period: float | None = None
     spread: float | None = None
     peak: float | None = None
+    visible: Row | None = None
     parts: list[Row] = field(default_factory=list)
     hosts: int = 0
     accelerators: int = 0
@@ -85,7 +86,6 @@ class Step:
     compiling_steps: int = 0
     graph_breaks: list[Row] = field(default_factory=list)
     recompilations: list[Row] = field(default_factory=list)
-    lasting: Row | None = None  # its row of sql/compare/lasting_memory.sql, where that is needed
 
 
 @dataclass
@@ -212,13 +212,8 @@ class Figures:
         return next((place for place in alike if self.spelling(place, row) == spelt.name), spelt)
 
 
-def read_figures(
-    db: Database, groups: Sequence[Sequence[Run]], code: str | None = None, judged: Container[str] = ()
-) -> Iterator[Figures]:
-    """The figures of each group of runs. `code` is a line of a library that is to be a place, too.
-
-    The conditions of the runs that are named in `judged` are known already.
-    """
+def read_figures(db: Database, groups: Sequence[Sequence[Run]], code: str | None = None) -> Iterator[Figures]:
+    """The figures of each group of runs. `code` is a line of a library that is to be a place, too."""
     batch: list[Sequence[Run]] = []
     for at, group in enumerate(groups, 1):
         batch.append(group)
@@ -232,25 +227,12 @@ def read_figures(
             Definition([], "", []),
             *(Definition(d["shapes"], d["dtype"], d["code"]) for d in defined),
         ]
-        steps = defaultdict(Step, {row.pop("run_id"): Step(**row) for row in db.rows("compare/step_figures")})
+        steps = {row.pop("run_id"): Step(**row) for row in db.rows("compare/step_figures")}
         db.run("compare/keyed_figures", run_ids=[run.run_id for run in runs if not run.flaw])
         columns = db.connection.table("keyed_figures").fetchnumpy()
-        if unlike := [vars(run) for its in batch for run in _unlike_cpu_peaks(its, steps, judged)]:
-            db.narrow(unlike)
-            for row in db.rows("compare/lasting_memory"):
-                steps[row["run_id"]] = replace(steps[row["run_id"]], lasting=row)
         for its in batch:
-            yield _figures(its, [steps[run.run_id] for run in its], nodes, definitions, columns)
+            yield _figures(its, [steps.get(run.run_id, Step()) for run in its], nodes, definitions, columns)
         batch = []
-
-
-def _unlike_cpu_peaks(runs: Sequence[Run], steps: dict[int, Step], judged: Container[str]) -> Iterator[Run]:
-    """Allocations are many, so they are read only for PyTorch's runs on a CPU around a change of the peak."""
-    for pair in pairwise(run for run in runs if steps[run.run_id].peak and not run.flaw):
-        was, now = (steps[run.run_id] for run in pair)
-        is_on_cpu = all(run.written_by == "pytorch" and not steps[run.run_id].accelerators for run in pair)
-        if is_on_cpu and was.peak != now.peak and pair[1].name not in judged:
-            yield from pair
 
 
 def _figures(

@@ -54,8 +54,7 @@ def by_histories(
             )
             groups.append(runs_to_read(progress[key], runs[: places[-1] + 1], runs[places[0]]))
     judged = {}
-    known = {run.name for each in progress.values() for run in each.runs}
-    for key, figures in zip(progress, read_figures(db, groups, judged=known), strict=True):
+    for key, figures in zip(progress, read_figures(db, groups), strict=True):
         names = [run.name for run in histories[key]]
         for comparison in walk_through(figures, progress[key], all_series[key.series], wanted):
             judged[comparison.run] = replace(comparison, baseline=names[: names.index(comparison.run)])

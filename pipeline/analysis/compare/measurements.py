@@ -50,8 +50,7 @@ class Measurements:
         figures = self.figures
         if metric == PEAK:
             is_whole = [each.flaw in (None, "has no steps") for each in self.conditions]
-            peaks = np.array([step.peak or math.nan for step in figures.steps])
-            return np.where(is_whole, peaks + [each.peak_offset for each in self.conditions], math.nan)
+            return np.where(is_whole, [step.peak or math.nan for step in figures.steps], math.nan)
         if metric == STEP and place.part not in (None, Part.COMPUTE):
             waits = (its for wait, its in figures.waits.items() if wait == place or wait.part == place.name)
             values = sum(waits, figures.period * 0)

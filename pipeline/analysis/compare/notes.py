@@ -11,6 +11,7 @@ import numpy as np
 from ...schema import metric_of
 from ..runs import brief
 from . import constants
+from .conditions import unlike_peaks
 from .effect import Evidence
 from .measurements import Measurements
 from .outcomes import Outcome
@@ -31,12 +32,13 @@ def run_notes(data: Measurements, outcomes: Sequence[Outcome], recent: list[int]
                 "judged for one example, and shown for the newest batch; memory is not judged across that."
             )
             break
-    if len({data.conditions[each].peak_offset for each in recent}) > 1:
-        yield (
-            "Memory that is allocated once, such as optimizer state, is not judged: on a CPU, PyTorch sees "
-            "it only if it is allocated during the trace, and these traces differ in that. Peaks count as "
-            "much of it as the earliest run had. Trace the same steps each time, or use `capture`."
-        )
+    for now, was in pairwise(each for each in reversed(recent) if steps[each].peak):
+        if why := unlike_peaks(steps[was], steps[now]):
+            yield (
+                f"The peak memory of {runs[was].name} and {runs[now].name} cannot be compared: on a CPU, "
+                f"PyTorch sees only what is allocated while it traces, and {why}. Record all runs alike."
+            )
+            break
     if flaw := data.conditions[row].flaw:
         advice = " If a file is missing, ingest it." * ("host" in flaw)
         yield f"Its times are not judged, since the capture {flaw}.{advice}"

@@ -36,13 +36,10 @@ def with_peak_holders(db: Database, comparisons: Sequence[Comparison]) -> list[C
 
     def explained(finding: Finding) -> Finding:
         figures: list[Finding | Echo] = [finding, *finding.echoes]
-        rise = max((each.after - each.before for each in figures if each.metric == PEAK), default=0)
-        if rise <= 0 or not ((was := fullest(finding.last_good)) and (now := fullest(finding.since))):
+        if not any(each.metric == PEAK and each.after > each.before for each in figures):
             return finding
-        # A far larger rise is of lasting memory that only one of the two traces saw.
-        if not 0 < now["peak_bytes"] - was["peak_bytes"] < rise / constants.MOST:
-            return finding
-        shares = list(filter(None, (_largest_rise(was, now, key) for key in _GROUPINGS)))
+        was, now = fullest(finding.last_good), fullest(finding.since)
+        shares = list(filter(None, (_largest_rise(was, now, key) for key in _GROUPINGS if was and now)))
         reason = f"the added memory at the peak: {'; '.join(shares)}; see `tfprof-etl memory`"
         return replace(finding, reasons=[*finding.reasons, reason]) if shares else finding
 
@@ -62,7 +59,9 @@ def _largest_rise(was: Row, now: Row, grouping: str) -> str | None:
         for holder, fall in (-rises).items()
         if grouping != "kinds" or holder.startswith((*_UNTOLD, "before tracing"))
     )
-    if name.startswith(_UNTOLD) or rise < constants.SOME * added or moved > constants.SOME * rise:
+    if now["peak_bytes"] <= was["peak_bytes"] or name.startswith(_UNTOLD):
+        return None
+    if rise < constants.SOME * added or moved > constants.SOME * rise:
         return None
     held = "from before tracing" if name == "before tracing" else f"in {name}"
     return f"by {grouping.removesuffix('s')}, {rise / added:.0%} is {held}"

@@ -15,7 +15,7 @@ from .conditions import Conditions
 from .runs import Run
 from .settings import Settings
 
-METHOD = 3  # raise it when the method comes to give other findings, and histories are judged again
+METHOD = 4  # raise it when the method comes to give other findings, and histories are judged again
 
 
 class JudgedRun(NamedTuple):

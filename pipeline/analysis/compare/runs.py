@@ -28,7 +28,6 @@ class Run:
     kind: str | None
     kinds: list[str]
     read_by: str
-    written_by: str | None
     ingested_at: datetime
     graph_id: int
     segment: str

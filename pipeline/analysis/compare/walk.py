@@ -11,9 +11,10 @@ import numpy as np
 from . import constants
 from .assess import assess
 from .change import Change
+from .conditions import unlike_peaks
 from .effect import Evidence
 from .figures import Floats, Indices
-from .measurements import UNTRACED, Measurements
+from .measurements import PEAK, UNTRACED, Measurements
 from .outcomes import Outcome, families
 from .settings import Settings
 from .statistics import Split, contrast, middle
@@ -79,6 +80,7 @@ class Walk:
         figures, (last, _) = self.data.figures, tonight.split.edge
         is_alike = (figures.signatures[last] == figures.signatures[row]).all()
         is_alike &= figures.runs[last].read_by == figures.runs[row].read_by
+        is_alike &= not (outcome.metric == PEAK and unlike_peaks(figures.steps[last], figures.steps[row]))
         found = [] if is_alike and not self.data.conditions[row].batch_sizes else [assess(tonight)]
         for start in () if found and found[0].splits else dict.fromkeys(_likely_starts(tonight)):
             if evidence := self.evidence(outcome, int(self.data.numbers[start]), row):
