@@ -96,9 +96,8 @@ class Batches:
                 self._waiting.append(Batch([task]))
             else:
                 small.append(task)
-        most = min(
-            _BATCH_BYTES, max(memory / workers - _WORKER_BYTES, _BATCH_BYTES / 4) / _HOLDING_FACTOR / 2
-        )
+        room = max(memory / workers - _WORKER_BYTES, _BATCH_BYTES / 4)
+        most = min(_BATCH_BYTES, room / _HOLDING_FACTOR / 2)
         self._waiting.extend(map(Batch, _divided(small, workers, int(most))))
         self._done += len(refused)
         self.show()

@@ -63,9 +63,8 @@ def known_graphs(tasks: Iterable[Task], state: State) -> tuple[Summary, list[Tas
         if task.stored or task.reread or task.needs_steps or task.size not in sizes:
             return None
         try:
-            return stored.get(
-                (hash_of(task.files), task.batch_size, readers.VERSIONS[readers.choose(task.files)[0]])
-            )
+            version = readers.VERSIONS[readers.choose(task.files)[0]]
+            return stored.get((hash_of(task.files), task.batch_size, version))
         except Error:  # its worker says why
             return None
 

@@ -72,11 +72,9 @@ def ingest(
 
 def _unread_lines(passed_over: Sequence[PassedOver]) -> str:
     """Those that say most come first."""
-    shown = sorted(passed_over, key=lambda item: (not item.is_suspect, item.reason == NO_PROFILE))[
-        :_UNREAD_NAMED
-    ]
-    lines = [f"passed over: {item}" for item in shown]
-    more = len(passed_over) - len(shown)
+    shown = sorted(passed_over, key=lambda item: (not item.is_suspect, item.reason == NO_PROFILE))
+    lines = [f"passed over: {item}" for item in shown[:_UNREAD_NAMED]]
+    more = len(passed_over) - len(lines)
     return "".join(f"\n{line}" for line in [*lines, *[f"and {more:,} more"] * bool(more)])
 
 
@@ -133,13 +131,8 @@ class _Ingest:
 
     def run(self) -> IngestResult:
         self.result.refused += self.plan.refused
-        unchanged, tasks = [], []
-        for task in self.plan.tasks:
-            if task.is_unchanged:
-                unchanged.append(Outcome(task, same_content=True))
-            else:
-                tasks.append(task)
-        known, tasks = known_graphs(tasks, self.state)
+        unchanged = [Outcome(task, same_content=True) for task in self.plan.tasks if task.is_unchanged]
+        known, tasks = known_graphs([task for task in self.plan.tasks if not task.is_unchanged], self.state)
         self.waiting += [Summary(unchanged), known]
         graphs = set(self.state.graphs())
         for _ in range(_ROUNDS):

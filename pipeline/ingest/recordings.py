@@ -110,9 +110,8 @@ def find_recordings(
         found, ambiguous = _group(own, key, folders, owners, force)
         if stay := _owners((trace.file for trace, _ in ambiguous), owners):
             as_stored.update(stay)
-            out = {trace.file.path for trace, _ in ambiguous} | {
-                f.path for o in stay for f in o.found.values()
-            }
+            out = {trace.file.path for trace, _ in ambiguous}
+            out.update(file.path for owner in stay for file in owner.found.values())
             rest = {folder: [file for file in files if file.path not in out] for folder, files in own.items()}
             found = _group(rest, key, folders, owners, force)[0]
         recordings += found

@@ -6,6 +6,7 @@ import secrets
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
+from typing import Any
 
 from .. import schema
 from ..derive import RULES_VERSION
@@ -15,17 +16,6 @@ from ..store.backend import Backend, read_file
 from ..store.catalog import RunRecord
 from ..store.commit import State, commit, discard, load
 from ..store.layout import new_name
-
-_DERIVED_FIELDS = (
-    "run_id",
-    "segment",
-    "rules_version",
-    "steps",
-    "step_source",
-    "step_kinds",
-    "notes",
-    "losses",
-)
 
 
 def derive_again(backend: Backend, force: bool = False) -> tuple[list[str], list[str]]:
@@ -76,37 +66,32 @@ def _replace_segment(backend: Backend, state: State, runs: list[RunRecord]) -> l
         file = state.segments[segment].get(table)
         return read_file(backend, file) if file else None
 
-    def derived(run: RunRecord, run_id: int) -> RunRecord:
+    def derived(run: RunRecord, run_id: int) -> dict[str, Any]:
+        """The fields of `run` that change."""
+
         def read(table: schema.Table, **wanted: range) -> pa.Table:
-            segment, key = (
-                (run.segment, run.run_id) if table.owner == "run" else (run.graph_segment, run.graph_id)
-            )
+            is_own = table.owner == "run"
+            segment, key = (run.segment, run.run_id) if is_own else (run.graph_segment, run.graph_id)
             data, wanted[table.owner_column] = content(segment, table.name), range(key, key + 1)
-            pieces = (
-                rows.remove_column(0) for rows in (read_pieces(table.name, data, **wanted) if data else ())
-            )
+            stored = read_pieces(table.name, data, **wanted) if data else ()
+            pieces = (rows.remove_column(0) for rows in stored)
             return pa.concat_tables([make_table(table), *pieces]).unify_dictionaries()
 
         def add(table: str, rows: pa.Table) -> None:
             encoders[table].append(with_owner(table, rows, run_id))
 
-        new = replace(run, run_id=run_id, segment=name, rules_version=RULES_VERSION)
+        new = {"run_id": run_id, "segment": name, "rules_version": RULES_VERSION}
         if not TRAITS[run.format].is_trace:
             derive_recorded(read, read(schema.NODES)["op"], add)
-            return replace(new, step_source="recorded")
+            return new | {"step_source": "recorded"}
         facts = derive_trace(read, run.name, run.node_count, spool.keep, add)
-        notes, losses = (
-            [*(run.file_notes or ()), *facts.notes],
-            sorted({*(run.file_losses or ()), *facts.losses}),
-        )
-        return replace(
-            new,
-            steps=facts.steps,
-            step_source=facts.step_source,
-            step_kinds=facts.step_kinds,
-            notes=notes,
-            losses=losses,
-        )
+        return new | {
+            "steps": facts.steps,
+            "step_source": facts.step_source,
+            "step_kinds": facts.step_kinds,
+            "notes": [*(run.file_notes or ()), *facts.notes],
+            "losses": sorted({*(run.file_losses or ()), *facts.losses}),
+        }
 
     try:
         made = {run.run_id: derived(run, run_id) for run_id, run in enumerate(runs, first_id)}
@@ -118,8 +103,7 @@ def _replace_segment(backend: Backend, state: State, runs: list[RunRecord]) -> l
         unchanged = [run for run in now.runs.values() if run.run_id in made and not run.pruned]
         now.segments[name] = files
         for run in unchanged:  # it may have been labelled, and its graph moved
-            new = made[run.run_id]
-            now.runs[run.name] = replace(run, **{field: getattr(new, field) for field in _DERIVED_FIELDS})
+            now.runs[run.name] = replace(run, **made[run.run_id])
         if len(unchanged) < len(made):
             now.stale.add(name)
         return [run.name for run in unchanged]

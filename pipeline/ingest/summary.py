@@ -64,9 +64,8 @@ def apply(state: State, summaries: Sequence[Summary], settings: Settings, planne
             applied.result.runs.append(_ingested(state.runs[holder], "unchanged"))
         else:
             _apply_one(state, outcome, graphs, settings, applied)
-    _remove_replaced(
-        state, [o.task for o in outcomes if o.run and o.task.name in applied.done], applied.result
-    )
+    taken_in = [o.task for o in outcomes if o.run and o.task.name in applied.done]
+    _remove_replaced(state, taken_in, applied.result)
 
     for run in [run for run in state.runs.values() if run.graph_id in state.damaged_graphs]:
         if run.graph_hash in graphs:  # one run that is read again mends all that share its graph

@@ -104,9 +104,8 @@ class _Batch:
     def _read(self, task: Task, lost: Sequence[InputFile]) -> Outcome:
         reader, files = readers.choose(task.files)
         files, content_hash = fetch(files, 0 if self.spool else MAX_HELD_BYTES)
-        if changed := next(
-            (file for file in files if (file.header or file.path in self.ahead) and has_changed(file)), None
-        ):
+        looked_at = (file for file in files if file.header or file.path in self.ahead)
+        if changed := next(filter(has_changed, looked_at), None):
             # Its old header or rows would be stored under its new hash.
             raise ProfileError(task.source, f"{changed.name} changed while it was read; ingest it again")
         if task.stored and task.stored.content_hash == content_hash and not task.reread:
