@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 Integers = npt.NDArray[np.signedinteger[Any]]
 Mask = npt.NDArray[np.bool_]
+Item = TypeVar("Item")
 
 # A number that the file does not give. Ids use all 64 bits, so -1 and 0 are both taken.
 ABSENT = np.iinfo(np.int64).min
@@ -53,6 +54,10 @@ def is_among(values: npt.NDArray[Any], wanted: Iterable[int]) -> Mask:
     for one in wanted:
         found |= values == int(one)
     return found
+
+
+def passing(test: Callable[[Item], object], items: Iterable[Item]) -> Mask:
+    return np.array([bool(test(item)) for item in items], bool)
 
 
 def true_rows(mask: Mask) -> Integers:
@@ -138,6 +143,25 @@ def distinct(*columns: Integers | Mask) -> tuple[Integers, Integers]:
 
 def _codes(column: Integers | Mask) -> Integers:
     return np.asarray(pa.array(column).dictionary_encode().indices)
+
+
+def for_distinct(make: Callable[..., Item], *columns: Integers | Mask) -> tuple[list[Item], Integers]:
+    """Calls `make` once with each distinct row. Returns the results, and each row's place among them."""
+    code, first = distinct(*columns)
+    return list(map(make, *(column[first].tolist() for column in columns))), code
+
+
+def mapped(make: Callable[..., object], dtype: npt.DTypeLike, *columns: Integers) -> npt.NDArray[Any]:
+    """What `make` gives for each row. It is called once with each distinct one."""
+    made, code = for_distinct(make, *columns)
+    return np.array(made, dtype)[code]
+
+
+def numbered(items: Iterable[Item]) -> tuple[list[Item], Integers]:
+    """The distinct items as they appear, and each item's place among them."""
+    numbers: dict[Item, int] = {}
+    code = np.array([numbers.setdefault(item, len(numbers)) for item in items], np.int64)
+    return list(numbers), code
 
 
 def latest(

@@ -6,7 +6,7 @@ from itertools import pairwise, starmap
 
 import numpy as np
 
-from . import Integers, joined, narrow, pick, sums
+from . import Integers, Mask, joined, narrow, pick, sums
 
 Intervals = tuple[Integers, Integers]  # starts and ends, in order and apart
 
@@ -85,6 +85,11 @@ def union(start: Integers, end: Integers) -> Intervals:
     start, end = _rising(start), _rising(end)
     apart = start[1:] > end[:-1]
     return np.append(start[:1], start[1:][apart]), np.append(end[:-1][apart], end[-1:])
+
+
+def in_any(start: Integers, end: Integers, times: Integers) -> Mask:
+    """For each time, whether any of the spans is open."""
+    return holder(*union(start, end), times) >= 0
 
 
 def _rising(values: Integers) -> Integers:

@@ -22,11 +22,16 @@ def above(parent: Integers, chosen: Mask) -> Integers:
     return pick(nearest(parent, chosen), parent)
 
 
+def row_places(rows: Integers, count: int) -> Integers:
+    """For each of `count` rows, and for the row -1, its place among `rows`; or -1."""
+    place = no_rows(count + 1)
+    place[rows] = all_rows(len(rows))
+    return place
+
+
 def among(rows: Integers, parent: Integers) -> Integers:
     """For each of `rows`, the place of its parent among them; or -1."""
-    place = no_rows(len(parent) + 1)
-    place[rows] = all_rows(len(rows))
-    return place[parent[rows]]
+    return row_places(rows, len(parent))[parent[rows]]
 
 
 def has_above(parent: Integers, chosen: Mask, rows: Integers) -> Mask:

@@ -55,9 +55,8 @@ class DeviceWork:
 
     def pace(self) -> Integers:
         """The slices in which those devices compute or communicate."""
-        rows = joined(
-            [self._rows[name] for name in self.accelerators or [HOST_DEVICE] if name in self._rows], np.int32
-        )
+        names = self.accelerators or [HOST_DEVICE]
+        rows = joined([self._rows[name] for name in names if name in self._rows], np.int32)
         return rows[is_among(self._events.category[rows], (*COMPUTING, Category.COLLECTIVE))]
 
     def collectives(self, step: Integers) -> list[Columns]:

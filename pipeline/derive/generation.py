@@ -27,12 +27,9 @@ def token_steps(events: Events, loop: Loop) -> Steps | None:
     than to most, since a new prompt is prepared first.
     """
     calls = loop.calls[events.has(*CALLS)[loop.calls]]
-    names = np.unique(events.name[calls]).tolist()
 
     def places(pattern: re.Pattern[str]) -> Integers:
-        return np.flatnonzero(
-            np.isin(events.name[calls], [name for name in names if pattern.fullmatch(events.names[name])])
-        )
+        return np.flatnonzero(events.named(calls, pattern.fullmatch))
 
     def following(pattern: re.Pattern[str], after: Integers) -> Integers:
         found = np.append(places(pattern), [len(calls)])

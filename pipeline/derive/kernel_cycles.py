@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers, Mask, distinct, previous
+from ..arrays import Integers, Mask, distinct, passing, previous
 from ..readers.events import Events
 from ..schema import Category, FlowKind
 from .steps import Steps
@@ -46,7 +46,7 @@ def kernel_cycles(events: Events) -> Cycles | None:
     steps = Steps(np.arange(len(began)), began, np.append(began[1:], [last]))
 
     # Like layers repeat too. Other kernels come before and after them, and the host has no business between.
-    crosses = np.array([bool(_HOST_COPY.search(text)) for text in events.names], bool)[events.name]
+    crosses = passing(_HOST_COPY.search, events.names)[events.name]
     copies = launch[crosses & events.has(Category.COPY) & (launch >= 0)]
     visited = np.unique(steps.at(events.start[np.append(copies, events.rows(Category.SYNC))]))
     is_enclosed = all(
@@ -91,9 +91,8 @@ def _evenly_spaced(pattern: Integers) -> list[tuple[int, Integers]]:
     count = np.bincount(owner, minlength=1)
     usual = np.append(distance[np.lexsort((distance, owner))], [0])[np.cumsum(count) - count + count // 2]
     even = np.bincount(owner, np.abs(distance - usual[owner]) <= (1 - _LEAST_LIKENESS) * usual[owner], 1)
-    sound = np.flatnonzero(
-        (3 * even >= 2 * count) & (count > 0) & ((even + 1) * usual >= _LEAST_SHARE * len(pattern))
-    )
+    spans_most = (even + 1) * usual >= _LEAST_SHARE * len(pattern)
+    sound = np.flatnonzero((3 * even >= 2 * count) & (count > 0) & spans_most)
     sound = sound[np.argsort(-count[sound], kind="stable")]
     sound = sound[distinct(usual[sound], count[sound] > 1)[1]]
     sound = sound[np.lexsort((usual[sound], count[sound] > 1))][-_MAX_TRIED:]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers, Mask, distinct, joined, narrow
+from ..arrays import Integers, Mask, for_distinct, joined, narrow, passing
 from ..schema import Category, Part
 
 
@@ -46,7 +46,7 @@ class Spans:
         return Spans(self.labels, self.label[rows], self.start[rows], self.end[rows])
 
     def where(self, test: Callable[[Label], object]) -> Mask:
-        return np.array([bool(test(label)) for label in self.labels], bool)[self.label]
+        return passing(test, self.labels)[self.label]
 
     def of(self, *parts: Part) -> Spans:
         if not any(label.part in parts for label in self.labels):
@@ -58,8 +58,7 @@ def labelled(
     start: Integers, end: Integers, columns: Sequence[Integers], make: Callable[..., Label | None]
 ) -> Spans:
     """Calls `make` once with each distinct row of `columns`, and keeps the spans that get a label."""
-    codes, first = distinct(*columns)
-    made = [make(*values) for values in zip(*(column[first].tolist() for column in columns), strict=True)]
+    made, codes = for_distinct(make, *columns)
     places = {label: place for place, label in enumerate(dict.fromkeys(filter(None, made)))}
     label = narrow(np.array([places[label] if label else -1 for label in made], np.int64))[codes]
     return Spans(list(places), label, start, end).take(label >= 0)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import ABSENT, Integers, Mask, bounds, distinct, is_among, joined, latest, pick, sums, true_rows
-from ..arrays.spans import Intervals, boundaries, holder, open_until, parents, topmost, union
+from ..arrays.spans import Intervals, boundaries, holder, in_any, open_until, parents, topmost, union
 from ..arrays.trees import has_above, nearest
 from ..readers.events import HOST_DEVICE, TAKES_TURNS, Events
 from ..schema import Category, FlowKind, Part, TrackKind
@@ -71,9 +71,8 @@ def find_loop(events: Events) -> Loop:
 
     own, made = calls[track == main], np.bincount(track, minlength=count)
     is_apart = holder(events.start[own], events.end[own], events.start[calls]) < 0
-    launches = flows.source[
-        (flows.kind == FlowKind.LAUNCH) & (events.category[flows.target] == Category.KERNEL)
-    ]
+    starts_kernel = (flows.kind == FlowKind.LAUNCH) & (events.category[flows.target] == Category.KERNEL)
+    launches = flows.source[starts_kernel]
     runs_loop = (np.bincount(track, is_apart, count) >= TAKES_TURNS * made) & (made > 0) & ~is_worker
     runs_loop &= np.bincount(events.track[launches[launches >= 0]], minlength=count) > 0
     runs_loop[main] = True
@@ -116,7 +115,7 @@ def loop_spans(events: Events, loop: Loop) -> Spans:
     forward, gradients = events.flows.source[is_backward], events.flows.target[is_backward]
     if (category == Category.OPTIMIZER).any():  # one that is given a closure holds the job's own code too
         others = np.setdiff1d(others, nearest(events.parent, events.has(Category.OPTIMIZER))[forward])
-    others = others[holder(*union(events.start[calls], events.end[calls]), events.start[others]) < 0]
+    others = others[~in_any(*_times(events, calls), events.start[others])]
     is_compiled = is_among(events.category[calls], (Category.FUNCTION, Category.COMPILED_OP))
     first, last = turns(events, loop)
     is_gradient = np.isin(calls, gradients)
@@ -144,12 +143,9 @@ def _times(events: Events, rows: Integers) -> tuple[Integers, Integers]:
 
 def _named(part: Part, name: str, category: Category) -> Label:
     """A Python function's line is kept apart from its name, since it changes whenever the file does."""
-    found = _FRAME.fullmatch(name)
-    return (
-        Label(part, f"{found[1]}:{found[3]}", category, int(found[2]))
-        if found
-        else Label(part, name, category)
-    )
+    if found := _FRAME.fullmatch(name):
+        return Label(part, f"{found[1]}:{found[3]}", category, int(found[2]))
+    return Label(part, name, category)
 
 
 def _waits(events: Events, loop: Loop, rows: Integers) -> Spans:
@@ -190,9 +186,8 @@ def _input_waits(events: Events, loop: Loop, in_framework: Intervals) -> Spans:
     """
     fetches = np.flatnonzero(events.has(Category.INPUT) & events.on(lambda t: t.kind is TrackKind.THREAD))
     stages = events.rows(Category.INPUT_STAGE)
-    is_own = loop.holds[fetches] | (
-        holder(*_times(events, _function_calls(events, loop)), events.start[fetches]) >= 0
-    )
+    in_function = holder(*_times(events, _function_calls(events, loop)), events.start[fetches]) >= 0
+    is_own = loop.holds[fetches] | in_function
     own, others = joined([fetches[is_own], stages[loop.holds[stages]]]), fetches[~is_own]
 
     following = np.searchsorted(in_framework[0], events.end[others])

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
-from ..arrays import ABSENT, Integers, Mask, distinct, pick
+from ..arrays import ABSENT, Integers, Mask, pick
 from ..arrays.spans import parents
 from ..readers.clock import STRAY_NS
 from ..readers.events import Events
@@ -74,13 +76,8 @@ def find_losses(
 def _real_launches(events: Events) -> Integers:
     """Those that a CUDA graph's capture records start no kernel."""
     launches, calls = events.rows(Category.LAUNCH), events.rows(Category.RUNTIME)
-    code, first = distinct(events.name[calls])
-    names = [events.names[name] for name in events.name[calls[first]].tolist()]
-    change = np.array([("BeginCapture" in name) - ("EndCapture" in name) for name in names], np.int64)[code]
-    begun, ended = (
-        np.searchsorted(np.sort(events.start[calls[change == sign]]), events.start[launches])
-        for sign in (1, -1)
-    )
+    marks = (calls[events.named(calls, re.compile(word).search)] for word in ("BeginCapture", "EndCapture"))
+    begun, ended = (np.searchsorted(np.sort(events.start[rows]), events.start[launches]) for rows in marks)
     return launches[begun <= ended]
 
 
@@ -97,11 +94,10 @@ def _outlast_later_ones(events: Events, work: Integers, launch: Integers) -> Mas
 def _without_kernels(events: Events, launches: Integers, work: Integers, launch: Integers) -> int:
     """How many launches started nothing. Those that were still queued when the trace ended are no loss."""
     started = launch[launch >= 0]
-    lacking = launches[
-        ~np.isin(launches, np.append(started, events.parent[started]))
-    ]  # it may call the driver
     if not len(started):
         return 0
+    # A launch may call the driver, which starts the kernel.
+    lacking = launches[~np.isin(launches, np.append(started, events.parent[started]))]
     is_last = events.start[lacking] > events.start[started].max()
     was_busy = events.start[lacking] < events.end[work].max()
     return int((~(is_last & was_busy)).sum())

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..arrays import ABSENT, Integers, distinct, is_among, joined, nullable, pick, sums
-from ..arrays.spans import boundaries, holder, open_until, topmost, union
+from ..arrays.spans import boundaries, holder, in_any, open_until, topmost, union
 from ..readers.events import Columns, labels
 from ..schema import Category, Part
 from .labels import BETWEEN_STEPS, COMPUTE, OTHER_FRAMEWORK, WITHIN_STEPS, Spans, alike, together
@@ -57,7 +57,7 @@ def _with_libraries(loop: Spans, library: Spans) -> Spans:
     entered = np.sort(framework.start)
     runs_step = np.searchsorted(entered, library.start) < np.searchsorted(entered, library.end)
     running, weak = library.take(runs_step), library.take(~runs_step)
-    running = running.take(holder(*union(framework.start, framework.end), running.start) < 0)
+    running = running.take(~in_any(framework.start, framework.end, running.start))
     hiding = loop.take(loop.where(lambda label: label.category is not Category.MODULE))
     taken = union(hiding.start, hiding.end)
     weak = weak.take(weak.end > pick(taken[1], holder(*taken, weak.start), ABSENT))
@@ -105,14 +105,13 @@ def _account(
     blocks = min((sum(map(len, layers)) + len(work)) // _BLOCK_SPANS + 1, count)
     found = map(rows, map(Periods, *(np.array_split(column, blocks) for column in periods)))
     label, step, duration, called = map(joined, zip(*found, strict=True))
+    categories = [None if one.category is None else one.category.name.lower() for one in known]
     return {
         "step": step,
         "device": labels([device], np.zeros(len(label), np.int8)),
         "part": labels([one.part.value for one in known], label),
         "name": labels([one.name for one in known], label),
-        "category": labels(
-            [None if one.category is None else one.category.name.lower() for one in known], label
-        ),
+        "category": labels(categories, label),
         "line": pa.array([one.line for one in known], pa.int32()).take(label),
         "duration_ps": duration,
         "calls": nullable(called, np.array([one not in has_calls for one in known])[label]),

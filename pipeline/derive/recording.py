@@ -47,6 +47,7 @@ class Derived:
     steps: Steps = field(init=False)  # without any, the whole recording is one
     peaks: Integers = field(init=False)  # each step's most memory in use, or 0
     programs_ran: Integers = field(init=False)  # pairs of a program and a step
+    node_devices: list[tuple[int, str]] = field(default_factory=list)  # where each node ran
     ran: set[int] = field(default_factory=set)  # the steps in which an op ran
     node_sums: list[tuple[int, Columns]] = field(default_factory=list)  # over its steps of each kind
     figures: set[str] = field(default_factory=set)  # the members of `schema.FIGURES` that it gives
@@ -62,32 +63,29 @@ def derive_recording(recording: Recording, path: str, keep: Keep = hold) -> Deri
     """`keep` takes the graph and the large tables' rows. `path` is named if the figures cannot be true."""
     events = recording.events
     derived, step = _account(recording, keep)
-    memory, allocations = (
-        _in_steps(table, derived, step) for table in (recording.memory, recording.allocations)
-    )
+    memory, allocations = (_in_steps(one, derived, step) for one in (recording.memory, recording.allocations))
     derived.peaks = rollups.step_peaks(len(derived.steps), memory, allocations)
     derived.programs_ran = _programs_ran(events, step)
+    derived.node_devices = _node_devices(events)
 
     def keep_table(table: schema.Table, columns: Columns) -> None:
         for first in range(0, max(map(len, columns.values()), default=0), _CHUNK_ROWS):
             derived.chunks.append((table.name, keep(_chunk(columns, first))))
 
-    time_by_step = np.zeros(len(derived.steps) + 1)  # the last is for no step
+    time_by_step = np.zeros(len(derived.steps) + 1)  # the first is for no step
     for node_steps in _node_steps(events, step, memory, rollups.held_at_peaks(allocations), path):
         keep_table(schema.NODE_STEPS, node_steps)
         kinds = pick(derived.steps.kind, node_steps["step"])
         for kind in np.unique(derived.steps.kind).tolist() or [UNKNOWN]:
             derived.node_sums.append((kind, rollups.node_sums(node_steps, kinds == kind)))
         derived.figures.update(node_steps.keys() & schema.FIGURES)
-        derived.ran.update(np.flatnonzero(np.bincount(node_steps["step"] + 1)[1:]).tolist())
-        np.add.at(
-            time_by_step,
-            node_steps["step"],
-            (node_steps["accelerator_ps"] + node_steps["cpu_ps"]).astype(float),
-        )
-    derived.notes += _outside_steps(
-        events, step, derived.source, time_by_step[-1] / max(time_by_step.sum(), 1)
-    )
+        slot = node_steps["step"].astype(np.int64) + 1
+        derived.ran.update(np.flatnonzero(np.bincount(slot)[1:]).tolist())
+        time = node_steps["accelerator_ps"] + node_steps["cpu_ps"]
+        time_by_step += np.bincount(slot, time, len(time_by_step))
+        del slot, time
+    share_outside = time_by_step[0] / max(time_by_step.sum(), 1)
+    derived.notes += _outside_steps(events, step, derived.source, share_outside)
 
     for first in range(0, len(events), _CHUNK_ROWS):
         derived.chunks.append((schema.SLICES.name, keep(_slice_columns(events, step, first))))
@@ -136,9 +134,8 @@ def _in_steps(columns: Columns, derived: Derived, step: Integers) -> Columns:
     """A record of memory has the step of its op or, without one, that of its time."""
     if not columns:
         return {}
-    by_time = (
-        derived.steps.at(1000 * columns["time_ns"]) if derived.source != "none" else len(derived.steps) - 1
-    )
+    steps = derived.steps
+    by_time = steps.at(1000 * columns["time_ns"]) if derived.source != "none" else len(steps) - 1
     return columns | {"step": np.where(columns["slice_id"] < 0, by_time, pick(step, columns["slice_id"]))}
 
 
@@ -160,15 +157,20 @@ def _node_steps(
             "cpu_ps": own_time * ~on_accelerator,
             "run_count": events.calls[rows],
         }
-        timed |= {
-            name: events.details[name].take(rows) for name in events.details.keys() & rollups.WORK_FIGURES
-        }
+        for name in events.details.keys() & rollups.WORK_FIGURES:
+            timed[name] = events.details[name].take(rows)
         sources = [timed]
         for source in (used, held):
             if source and len(source["step"]):
                 own = np.flatnonzero(source["node_id"] % shares == share)
                 sources.append({name: column.take(own) for name, column in source.items()})
         yield rollups.node_steps(sources, path)
+
+
+def _node_devices(events: Events) -> list[tuple[int, str]]:
+    ran = np.zeros((int(events.node.max(initial=0)) + 2, len(events.devices)), bool)
+    ran[events.node, events.device] = True
+    return [(node, events.devices[device]) for node, device in np.argwhere(ran[:-1]).tolist()]
 
 
 def _programs_ran(events: Events, step: Integers) -> Integers:

@@ -23,12 +23,10 @@ _CALL_FRACTION = 2.0**-20  # sums of multiples of a power of two are exact
 
 def node_steps(sources: Sequence[Columns], path: str) -> Columns:
     """Sums the sources' figures by node, step and device, in that order. A step is a place, or -1."""
-    devices = sorted(
-        {name for source in sources for name in source["device"].dictionary.to_pylist()} - {None}
-    )
-    sizes = [int(max(source[key].max(initial=0) for source in sources)) + 2 for key in KEYS[:2]] + [
-        len(devices) + 1
-    ]
+    named = {name for source in sources for name in source["device"].dictionary.to_pylist()}
+    devices = sorted(named - {None})
+    sizes = [int(max(source[key].max(initial=0) for source in sources)) + 2 for key in KEYS[:2]]
+    sizes.append(len(devices) + 1)
     keys = []
     for source in sources:
         code = [devices.index(name) + 1 if name else 0 for name in source["device"].dictionary.to_pylist()]
@@ -81,9 +79,8 @@ def node_sums(rows: Columns, chosen: Mask | bool = True) -> Columns:
     figures["steps"] = (is_new | (np.diff(step, prepend=-1) != 0)).astype(np.int64)
     summed = {"node_id": node[starts]}
     for name, column in figures.items():
-        summed[name] = np.add.reduceat(
-            (integers(column) if name in WORK_FIGURES else column) * in_step, starts
-        )
+        values = integers(column) if name in WORK_FIGURES else column
+        summed[name] = np.add.reduceat(values * in_step, starts)
         if name in WORK_FIGURES:
             is_given = np.logical_or.reduceat(column.is_valid().to_numpy(zero_copy_only=False), starts)
             summed[name] = nullable(summed[name], ~is_given)
@@ -120,12 +117,9 @@ def trace_means(recordings: Sequence[tuple[Columns, int]], step_count: int) -> p
         place = np.searchsorted(nodes, summed["node_id"])
         for name in summed.keys() - {"node_id", "steps"}:
             total = means.setdefault(name, np.full(len(nodes), np.nan if name in WORK_FIGURES else 0.0))
-            mean = np.asarray(pa.array(summed[name]).cast(pa.float64(), safe=False).to_numpy(False)) / max(
-                steps, 1
-            )
-            total[place] = np.where(
-                np.isnan(mean), total[place], np.nan_to_num(total[place]) + mean * (steps > 0)
-            )
+            own = pa.array(summed[name]).cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+            added = np.nan_to_num(total[place]) + own / max(steps, 1) * (steps > 0)
+            total[place] = np.where(np.isnan(own), total[place], added)
     calls = np.rint(means.pop("run_count") / _CALL_FRACTION) * _CALL_FRACTION
     whole = {name: np.rint(np.nan_to_num(mean)).astype(np.int64) for name, mean in means.items()}
     return make_table(

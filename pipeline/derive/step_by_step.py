@@ -12,7 +12,7 @@ from ..formats import TRAITS
 from ..readers.categories import work_category
 from ..readers.clock import STRAY_NS
 from ..readers.events import HOST_DEVICE, Columns, Events, Track, all_flows, labels
-from ..readers.profile import Profile, make_table, with_columns
+from ..readers.profile import Profile, make_table, table_of_rows, with_columns
 from ..schema import Category, Part, TrackKind
 from ..schema.collectives import collective_name
 from . import rollups
@@ -34,12 +34,8 @@ def recorded_tables(profile: Profile, path: str, add: Add) -> RunFacts:
 
     def keyed(table: pa.Table, *names: str) -> Columns:
         place = integers(pc.index_in(table["step"], pa.array(steps)), -1)
-        keys = {
-            "node_id": integers(table["node_id"]),
-            "step": place,
-            "device": table["device"].combine_chunks(),
-        }
-        return keys | {name: table[name].combine_chunks() for name in names}
+        keys = {"node_id": integers(table["node_id"]), "step": place}
+        return keys | {name: table[name].combine_chunks() for name in ("device", *names)}
 
     timed = keyed(profile.executions, *rollups.WORK_FIGURES)
     own_time = integers(profile.executions["duration_ps"]) - integers(profile.executions["nested_ps"])
@@ -52,26 +48,22 @@ def recorded_tables(profile: Profile, path: str, add: Add) -> RunFacts:
     means = rollups.recorded_means(rollups.node_sums(node_steps), TRAITS[profile.format].resolution_ps)
 
     levels = (keyed(table, "bytes_in_use") for table in (profile.memory, profile.allocations))
-    step_table, notes = _step_spans(
-        profile.executions, steps, timed["step"], rollups.step_peaks(len(steps), *levels)
-    )
+    peaks = rollups.step_peaks(len(steps), *levels)
+    step_table, notes = _step_spans(profile.executions, steps, timed["step"], peaks)
     step = pick(steps, node_steps["step"], ABSENT)
+    by_number = make_table(schema.NODE_STEPS, **node_steps | {"step": nullable(step, step == ABSENT)})
     tables = recorded_account(profile.executions, profile.nodes["op"], step_table) | {
         schema.EXECUTIONS.name: profile.executions,
         schema.MEMORY.name: profile.memory,
         schema.ALLOCATIONS.name: profile.allocations,
-        schema.NODE_STEPS.name: make_table(
-            schema.NODE_STEPS, **node_steps | {"step": nullable(step, step == ABSENT)}
-        ),
+        schema.NODE_STEPS.name: by_number,
         schema.NODE_MEANS.name: means,
     }
     for name, rows in tables.items():
         add(name, rows)
-    devices = sorted(filter(None, tables[schema.NODE_STEPS.name]["device"].unique().to_pylist()))
-    figures = node_steps.keys() & {"bytes_accessed"}
-    return RunFacts(
-        steps.tolist(), devices, figures, "recorded", notes + rollups.mean_notes(means, len(steps)), set()
-    )
+    devices = sorted(filter(None, by_number["device"].unique().to_pylist()))
+    notes += rollups.mean_notes(means, len(steps))
+    return RunFacts(steps.tolist(), devices, node_steps.keys() & {"bytes_accessed"}, "recorded", notes, set())
 
 
 def _step_spans(
@@ -80,11 +72,8 @@ def _step_spans(
     """A step runs from its first record to its last, but for those that lie far from its middle one."""
     start = integers(executions["start_ns"], ABSENT)
     rows = np.flatnonzero((step >= 0) & (start != ABSENT))
-    step, start, end = (
-        step[rows],
-        start[rows],
-        start[rows] + integers(executions["duration_ps"])[rows] // 1000,
-    )
+    step, start = step[rows], start[rows]
+    end = start + integers(executions["duration_ps"])[rows] // 1000
     outliers = 0
     if len(start) and int(start.max()) - int(start.min()) > STRAY_NS:
         counts = np.bincount(step)
@@ -136,7 +125,7 @@ def recorded_account(executions: pa.Table, ops: pa.ChunkedArray, steps: pa.Table
         schema.STEPS.name: with_columns(steps, period_ps=nullable(length, length == 0)),
         schema.STEP_PARTS.name: table(schema.STEP_PARTS, parts),
         schema.COLLECTIVES.name: table(schema.COLLECTIVES, working.collectives(step)),
-        schema.DEVICES.name: pa.Table.from_pylist(devices, make_table(schema.DEVICES).schema),
+        schema.DEVICES.name: table_of_rows(schema.DEVICES, devices),
     }
 
 

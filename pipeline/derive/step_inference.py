@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Integers, Mask, distinct, is_among
+from ..arrays import Integers, Mask, distinct, is_among, passing
 from ..arrays.spans import covered
 from ..arrays.trees import above
 from ..readers.events import Events
@@ -90,18 +90,16 @@ def _loop_calls(events: Events, loop: Loop) -> Integers:
     """The loop's outermost calls in order of time or, without any, the programs of one accelerator."""
     is_call = events.has(*CALLS, Category.MODULE, Category.OPTIMIZER, Category.INPUT, Category.COMPILATION)
     is_call &= loop.holds & (loop.track >= 0)
-    if not (
-        events.has(Category.FUNCTION) & is_call
-    ).any():  # an annotation that occurs once may hold all steps
+    # An annotation that occurs once may hold all steps.
+    if not (events.has(Category.FUNCTION) & is_call).any():
         annotations = np.flatnonzero(events.has(Category.ANNOTATION) & loop.holds)
         names, name = _names(events, annotations)
-        is_epoch = np.array([bool(_NAMES_AN_EPOCH.fullmatch(text)) for text in names], bool)
+        is_epoch = passing(_NAMES_AN_EPOCH.fullmatch, names)
         is_call[annotations[(np.bincount(name)[name] > 1) & ~is_epoch[name]]] = True
     rows = np.flatnonzero(is_call & (above(events.parent, is_call) < 0))
     if not events.has(*CALLS)[loop.calls].any():
-        programs = np.flatnonzero(
-            events.has(Category.PROGRAM) & events.on(lambda t: t.kind is TrackKind.MARKERS)
-        )
+        on_markers = events.on(lambda track: track.kind is TrackKind.MARKERS)
+        programs = np.flatnonzero(events.has(Category.PROGRAM) & on_markers)
         rows = programs[events.track[programs] == events.track[programs[0]]] if len(programs) else rows
     return rows[np.argsort(events.start[rows], kind="stable")]
 

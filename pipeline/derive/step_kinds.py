@@ -11,9 +11,8 @@ from ..arrays import Integers, distinct, joined
 from ..arrays.spans import parents
 from ..readers.events import Events
 from ..schema import Category, FlowKind, StepKind
-from ..schema.step_markers import kind_of_marker
 from .loop import Loop
-from .steps import KINDS, UNKNOWN, Steps, assign_steps
+from .steps import KINDS, UNKNOWN, Steps, assign_steps, marker_kinds
 
 _TRAIN, _VALIDATION = KINDS.index(StepKind.TRAIN), KINDS.index(StepKind.VALIDATION)
 _FORWARD_OPS = 0.5  # for each gradient of a training step; a step that replays a CUDA graph has fewer
@@ -29,15 +28,12 @@ def with_kinds(events: Events, loop: Loop, steps: Steps, step: Integers) -> tupl
     markers = events.rows(Category.STEP)
     markers = markers[step[markers] >= 0]
     markers = markers[np.argsort(events.length(markers), kind="stable")]  # the outermost is written last
-    code, first = distinct(events.name[markers])
-    names = (events.names[name] for name in events.name[markers[first]].tolist())
-    told = np.array([KINDS.index(kind_of_marker(name)) for name in names], np.int8)[code]
+    told = marker_kinds(events, markers)
     kind[step[markers[told != UNKNOWN]]] = told[told != UNKNOWN]
 
     guessed = _by_backward_pass(events, steps, step)
-    notes = ["Steps without a backward pass are taken for validation."] * bool(
-        (guessed[kind == UNKNOWN] == _VALIDATION).any()
-    )
+    guesses_validation = bool((guessed[kind == UNKNOWN] == _VALIDATION).any())
+    notes = ["Steps without a backward pass are taken for validation."] * guesses_validation
     steps = replace(steps, kind=np.where(kind == UNKNOWN, guessed, kind))
     return *_with_test_calls(events, loop, steps, step), notes
 
@@ -64,9 +60,7 @@ def _with_test_calls(events: Events, loop: Loop, steps: Steps, step: Integers) -
     """Each call of a test function between two consecutive steps is one too, if it runs fewer ops."""
     rows = events.rows(Category.FUNCTION, Category.COMPILATION)
     rows = rows[loop.holds[rows] & (step[rows] < 0)]
-    code, first = distinct(events.name[rows])
-    is_test = [bool(_TEST_FUNCTION.fullmatch(events.names[name])) for name in events.name[rows[first]]]
-    rows = rows[np.array(is_test, bool)[code]]
+    rows = rows[events.named(rows, _TEST_FUNCTION.fullmatch)]
     rows = rows[parents(events.track[rows], events.start[rows], events.end[rows]) < 0]
     rows = rows[np.argsort(events.start[rows], kind="stable")]
     order = np.argsort(steps.start, kind="stable")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import ABSENT, Integers, bounds, distinct, follow, integers, latest
+from ..arrays import ABSENT, Integers, bounds, distinct, follow, integers, latest, mapped
 from ..arrays.spans import holder, parents
 from ..readers.events import Events
 from ..schema import Category, FlowKind, StepKind
@@ -47,6 +47,11 @@ class Steps:
         return holder(self.start, self.end, times)
 
 
+def marker_kinds(events: Events, markers: Integers) -> Integers:
+    """The place among `KINDS` that each marker's name tells."""
+    return mapped(lambda name: KINDS.index(kind_of_marker(events.names[name])), np.int8, events.name[markers])
+
+
 def marked_steps(events: Events) -> tuple[Steps, Integers, list[str]] | None:
     """The steps that the host marks or, failing that, the accelerators; each slice's step; and notes."""
     markers = events.rows(Category.STEP)
@@ -84,12 +89,10 @@ def marked_steps(events: Events) -> tuple[Steps, Integers, list[str]] | None:
         step[rows[inside]] = of_marker[found[inside]]
     recorded = events.details["recorded_step"].is_valid().to_numpy(zero_copy_only=False)
     rows = np.flatnonzero(recorded & ~events.has(Category.STEP))
-    since = np.append(
-        [ABSENT], np.where(np.diff(steps.number) == 0, (steps.end[:-1] + steps.start[1:]) // 2, ABSENT)
-    )
-    step[rows] = latest(
-        [steps.number], since, [integers(events.details["recorded_step"].take(rows))], events.start[rows]
-    )
+    halfway = (steps.end[:-1] + steps.start[1:]) // 2
+    since = np.append([ABSENT], np.where(np.diff(steps.number) == 0, halfway, ABSENT))
+    number = integers(events.details["recorded_step"].take(rows))
+    step[rows] = latest([steps.number], since, [number], events.start[rows])
     step[markers] = of_marker
     if on_devices:  # the host began the step before its first kernel
         rows = np.append(rows[step[rows] >= 0], markers)
@@ -133,9 +136,8 @@ def _without_left_over(events: Events, steps: Steps, step: Integers, markers: In
     """A profiler opens a marker after the loop's last step too. It gets a length of 0, and no slices."""
     last = int(steps.start.argmax())
     calls = np.bincount(step[events.has(*_SIGNS_OF_WORK)] + 1, minlength=len(steps) + 1)[1:]
-    code, first = distinct(events.name[markers])
-    kinds = [kind_of_marker(events.names[name]) for name in events.name[markers[first]].tolist()]
-    is_alike = np.array([kind == kinds[code[last]] for kind in kinds])[code]  # a checkpoint runs few ops
+    kind = marker_kinds(events, markers)
+    is_alike = kind == kind[last]  # a checkpoint runs few ops
     others = np.delete(calls, last)[np.delete(is_alike, last)]
     if calls[last] > (LEFT_OVER * others.min() if len(others) > 1 else 0):
         return steps

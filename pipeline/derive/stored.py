@@ -50,9 +50,8 @@ def derive_trace(read: Read, name: str, node_count: int, keep: Keep, add: Add) -
         starts = [own[0]["offset_ns"] for own in files if own[0]["host"] == host]
         turn = sum(own[0]["host"] == host for own in files[:place])
         records = [_memory(table, host, starts, turn, first) for table in memory]
-        header = Header(
-            host, offset, 0, place, tracks[0]["rank"], tracks[0]["world_size"] or 0, programs=programs
-        )
+        rank, world_size = tracks[0]["rank"], tracks[0]["world_size"] or 0
+        header = Header(host, offset, 0, place, rank, world_size, programs=programs)
         recording = Recording(header, stored_events(tracks, slices, flows, first), None, *records)
         members.append(Member(host, derive_recording(recording, name, keep), np.arange(node_count), offset))
     is_traced = is_one_of(memory[1]["host"].cast(pa.string()), [member.host for member in members])
@@ -73,9 +72,8 @@ def _ids(column: pa.ChunkedArray, first: int) -> Integers:
 
 def _members(column: pa.ChunkedArray, kinds: type[Category] | type[FlowKind]) -> Integers:
     words = column.combine_chunks()
-    return np.array([kinds[word.upper()] for word in words.dictionary.to_pylist()], np.int8)[
-        integers(words.indices)
-    ]
+    members = np.array([kinds[word.upper()] for word in words.dictionary.to_pylist()], np.int8)
+    return members[integers(words.indices)]
 
 
 def stored_events(tracks: list[dict[str, Any]], slices: pa.Table, flows: pa.Table, first: int) -> Events:
@@ -84,6 +82,7 @@ def stored_events(tracks: list[dict[str, Any]], slices: pa.Table, flows: pa.Tabl
     recorded = flows["recorded"].to_numpy()
     own = (target >= 0) & (target < slices.num_rows) & (kind != FlowKind.COLLECTIVE)  # those are derived
     names, start = slices["name"].combine_chunks(), integers(slices["start_ps"])
+    given = [name for name in _DETAILS if slices[name].null_count < slices.num_rows]
     return Events(
         [Track(row["name"], TrackKind(row["kind"]), row["device"], row["process"]) for row in tracks],
         names.dictionary.to_pylist(),
@@ -97,11 +96,7 @@ def stored_events(tracks: list[dict[str, Any]], slices: pa.Table, flows: pa.Tabl
         integers(slices["nested_ps"]),
         integers(slices["calls"]),
         Flows(_ids(flows["from_id"], first)[own], target[own], kind[own], recorded[own]),
-        {
-            name: slices[name].combine_chunks()
-            for name in _DETAILS
-            if slices[name].null_count < slices.num_rows
-        },
+        {name: slices[name].combine_chunks() for name in given},
     )
 
 

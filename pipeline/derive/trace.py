@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from .. import schema
 from ..arrays import ABSENT, Integers, bounds, integers, is_one_of, joined, nullable, pick
 from ..arrays.prefetch import map_ahead
 from ..readers.events import HOST_DEVICE, Columns, Program, labels
-from ..readers.profile import Loss, make_table
+from ..readers.profile import Loss, make_table, table_of_rows
 from ..schema import Category, Part, StepKind
 from . import rollups
 from .collectives import CALLS, match_collectives
@@ -72,9 +72,8 @@ class Member:
         if "track_id" in columns:
             columns["track_id"] = columns["track_id"] + np.int32(self.first_track)
         if any(column.name == "host" for column in table.columns):
-            columns["host"] = pa.DictionaryArray.from_arrays(
-                np.zeros(count, np.int32), [self.host], safe=False
-            )
+            codes = np.zeros(count, np.int32)
+            columns["host"] = pa.DictionaryArray.from_arrays(codes, [self.host], safe=False)
         return make_table(table, **columns)
 
 
@@ -137,12 +136,10 @@ def _number_steps(members: Sequence[Member], source: StepSource) -> list[str]:
     for member, kind in zip(members, settled([m.derived.steps.kind for m in members]), strict=True):
         member.kind = kind
     counted = [member for member in members if member.derived.source == source]
-    numbers, renumbered = number_steps(
-        [m.host for m in counted], [replace(m.derived.steps, kind=m.kind) for m in counted]
-    )
-    notes = [note for member in counted for note in member.derived.step_notes] + renumbered * (
-        source != "none"
-    )
+    steps = [replace(member.derived.steps, kind=member.kind) for member in counted]
+    numbers, renumbered = number_steps([member.host for member in counted], steps)
+    notes = [note for member in counted for note in member.derived.step_notes]
+    notes += renumbered * (source != "none")
     for member, own in zip(counted, numbers, strict=True):
         member.number = own
     for member in members:
@@ -160,7 +157,7 @@ def _number_steps(members: Sequence[Member], source: StepSource) -> list[str]:
     return notes
 
 
-def _combined(table: schema.Table, parts: Iterator[pa.Table]) -> pa.Table:
+def _combined(table: schema.Table, parts: Iterable[pa.Table]) -> pa.Table:
     return pa.concat_tables([make_table(table), *parts]).unify_dictionaries().combine_chunks()
 
 
@@ -197,12 +194,11 @@ def _chunk_tables(member: Member, name: str, load: Load) -> dict[str, pa.Table]:
 
 def _merged(tables: Sequence[pa.Table]) -> pa.Table:
     """Rows of `node_steps` with those of equal keys added up."""
-    rows, keys = _combined(schema.NODE_STEPS, iter(tables)), ["host", *rollups.KEYS]
+    rows, keys = _combined(schema.NODE_STEPS, tables), ["host", *rollups.KEYS]
     figures = [name for name in rows.column_names if name not in keys]
     summed = rows.group_by(keys, use_threads=False).aggregate([(name, "sum") for name in figures])
-    return make_table(
-        schema.NODE_STEPS, **{n: summed[n if n in keys else f"{n}_sum"] for n in rows.column_names}
-    )
+    columns = {name: summed[name if name in keys else f"{name}_sum"] for name in rows.column_names}
+    return make_table(schema.NODE_STEPS, **columns)
 
 
 def _means(members: Sequence[Member], kind: int) -> pa.Table:
@@ -236,7 +232,7 @@ def levelled(parts: pa.Table) -> tuple[pa.Table, pa.Table]:
         name=[schema.SLOWER_HOST] * short.num_rows,
         duration_ps=short["gap"],
     )
-    return _combined(schema.STEP_PARTS, iter([parts, waits])).sort_by("step"), periods
+    return _combined(schema.STEP_PARTS, [parts, waits]).sort_by("step"), periods
 
 
 def _steps(members: Sequence[Member], periods: pa.Table, programs: pa.Table) -> pa.Table:
@@ -264,24 +260,14 @@ def _steps(members: Sequence[Member], periods: pa.Table, programs: pa.Table) -> 
 
 
 def _tracks(members: Sequence[Member], skews: dict[str, int]) -> pa.Table:
-    rows = [
-        track._asdict()
-        | {
-            "track_id": member.first_track + place,
-            "file": file,
-            "host": member.host,
-            "kind": track.kind.value,
-        }
-        | {
-            "rank": member.derived.header.rank,
-            "world_size": member.derived.header.world_size or None,
-            "offset_ns": member.offset_ns,
-            "skew_ns": skews.get(member.host),
-        }
-        for file, member in enumerate(members)
-        for place, track in enumerate(member.derived.tracks)
-    ]
-    return pa.Table.from_pylist(rows, make_table(schema.TRACKS).schema)
+    rows = []
+    for file, member in enumerate(members):
+        header, skew = member.derived.header, skews.get(member.host)
+        process = {"host": member.host, "rank": header.rank, "world_size": header.world_size or None}
+        shared = process | {"file": file, "offset_ns": member.offset_ns, "skew_ns": skew}
+        for track_id, track in enumerate(member.derived.tracks, member.first_track):
+            rows.append(track._asdict() | shared | {"track_id": track_id, "kind": track.kind.value})
+    return table_of_rows(schema.TRACKS, rows)
 
 
 def _devices(members: Sequence[Member]) -> pa.Table:
@@ -292,7 +278,7 @@ def _devices(members: Sequence[Member]) -> pa.Table:
             before = rows.get((member.host, row["device"]), {})
             sums = {name: row[name] + ps for name, ps in before.items() if name.endswith("_ps")}
             rows[member.host, row["device"]] = row | sums | {"host": member.host}
-    return pa.Table.from_pylist(list(rows.values()), make_table(schema.DEVICES).schema)
+    return table_of_rows(schema.DEVICES, list(rows.values()))
 
 
 def _number_programs(members: Sequence[Member]) -> dict[str, pa.Table]:
@@ -322,6 +308,6 @@ def _number_programs(members: Sequence[Member]) -> dict[str, pa.Table]:
         for at, row in enumerate(found[one].buffers)
     ]
     return {
-        table.name: pa.Table.from_pylist(rows, make_table(table).schema)
-        for table, rows in ((schema.PROGRAMS, programs), (schema.BUFFERS, buffers))
+        schema.PROGRAMS.name: table_of_rows(schema.PROGRAMS, programs),
+        schema.BUFFERS.name: table_of_rows(schema.BUFFERS, buffers),
     }

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
+
+import pyarrow as pa
 
 from .. import readers
 from ..arrays.prefetch import map_ahead
@@ -18,7 +21,7 @@ from ..formats import FORMATS
 from ..process import return_freed_memory
 from ..readers.events import Recording
 from ..readers.hosts import name_hosts
-from ..readers.profile import Profile
+from ..readers.profile import Profile, with_columns
 
 _MANY_SLICES = 1 << 20
 _SMALL_BYTES = 16 << 20  # of a file that may be parsed while the one before is still being read
@@ -79,12 +82,9 @@ def _join(
     files = sorted(files, key=lambda file: file.path)
     ahead = int(len(files) > 1 and max(file.size for file in files) <= _SMALL_BYTES)
     read = list(map_ahead(read_one, files, ahead))
-    hosts, notes = name_hosts(
-        [(file, [one.header for one in own]) for file, own in zip(files, read, strict=True)]
-    )
-    named = [
-        (host, one) for host, one in zip(hosts, (one for own in read for one in own), strict=True) if host
-    ]
+    headers_by_file = [(file, [one.header for one in own]) for file, own in zip(files, read, strict=True)]
+    hosts, notes = name_hosts(headers_by_file)
+    named = [(host, one) for host, one in zip(hosts, chain(*read), strict=True) if host]
     headers = [one.header for _, one in named]
     origin = min((header.origin_ns for header in headers if header.origin_ns), default=None)
 
@@ -95,6 +95,8 @@ def _join(
         offset = one.header.origin_ns - origin if origin and one.header.origin_ns else 0
         members.append(Member(host, one, graph.absorb(own), offset))
     assert graph
+    tables = graph.tables()
+    tables["nodes"] = _with_devices(tables["nodes"], members)
     (format,) = next(one.traits for one in FORMATS if one.reader == reader)
     profile = Profile(
         format,
@@ -103,6 +105,16 @@ def _join(
         device_models=sorted(set().union(*(header.device_models for header in headers))),
         notes=notes,
         losses=set().union(*(header.losses for header in headers)),
-        **graph.tables(),
+        **tables,
     )
     return profile, sorted(members, key=lambda member: (natural_key(member.host), member.offset_ns))
+
+
+def _with_devices(nodes: pa.Table, members: Sequence[Member]) -> pa.Table:
+    """A node's types are its op and the devices on which it ran."""
+    devices = [set[str]() for _ in range(nodes.num_rows)]
+    for member in members:
+        for node, device in member.derived.node_devices:
+            devices[member.node_id[node]].add(device)
+    types = [[op, *sorted(own)] for op, own in zip(nodes["op"].to_pylist(), devices, strict=True)]
+    return with_columns(nodes, device=[min(own) if len(own) == 1 else None for own in devices], types=types)

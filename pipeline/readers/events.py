@@ -11,7 +11,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from ..arrays import Integers, Mask, integers, is_among, joined, narrow, no_rows, nullable, true_rows
+from ..arrays import Integers, Mask, integers, is_among, joined, mapped, narrow, no_rows, nullable, true_rows
 from ..schema import Category, FlowKind, TrackKind
 from .profile import Loss
 
@@ -84,6 +84,10 @@ class Events:
         """Which slices lie on a track that passes the test."""
         return self.by_track(np.array([bool(test(track)) for track in self.tracks], bool))
 
+    def named(self, rows: Integers, test: Callable[[str], object]) -> Mask:
+        """Which of these slices have a name that passes the test."""
+        return mapped(lambda name: bool(test(self.names[name])), bool, self.name[rows])
+
     def by_track(self, values: npt.NDArray[Any]) -> npt.NDArray[Any]:
         """For each slice, the value of its track."""
         firsts = np.searchsorted(self.track, np.arange(len(self.tracks) + 1, dtype=self.track.dtype))
@@ -120,7 +124,7 @@ class NodeGraph(Protocol):
         """Takes on the nodes of another file. Returns each one's number here."""
 
     def tables(self) -> dict[str, pa.Table]:
-        """`Profile`'s nodes, stack frames and edges, by name."""
+        """`Profile`'s nodes, stack frames and edges, by name. The nodes lack `device` and `types`."""
 
 
 class Program(NamedTuple):
@@ -159,20 +163,11 @@ class Recording:
     allocations: Columns
 
 
-def node_devices(events: Events) -> list[tuple[int, str]]:
-    """Each pair of a node and a device on which it ran."""
-    ran = np.zeros((int(events.node.max(initial=0)) + 2, len(events.devices)), bool)
-    ran[events.node, events.device] = True
-    return [(node, events.devices[device]) for node, device in np.argwhere(ran[:-1]).tolist()]
-
-
 def python_frame(file: str, line: int | None, function: str, *, own: bool) -> tuple[str, Category]:
     """A Python call's name and category. A comprehension or a lambda leaves its time to its caller."""
     is_named = function == "<module>" or not function.startswith("<")
-    return (
-        f"{file.rpartition('/')[2]}:{line or 0}:{function}",
-        Category.PYTHON if own and is_named else Category.LIBRARY,
-    )
+    name = f"{file.rpartition('/')[2]}:{line or 0}:{function}"
+    return name, Category.PYTHON if own and is_named else Category.LIBRARY
 
 
 def labels(names: Sequence[str | None], places: Integers) -> pa.Array:

@@ -70,6 +70,11 @@ def make_table(table: Table, /, **columns: Any) -> pa.Table:
     return pa.Table.from_arrays(arrays, schema=target)
 
 
+def table_of_rows(table: Table, rows: list[dict[str, Any]]) -> pa.Table:
+    """As `make_table`, from rows."""
+    return pa.Table.from_pylist(rows, schema.arrow_schema(table, with_owner=False))
+
+
 class Frame(NamedTuple):
     file: str
     line: int | None

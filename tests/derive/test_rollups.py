@@ -2,8 +2,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from tfprof_etl.derive.recording import derive_recording
 from tfprof_etl.derive.rollups import held_at_peaks
-from tfprof_etl.readers.events import labels
+from tfprof_etl.readers.events import Events, Header, Recording, Track, all_flows, labels
+from tfprof_etl.schema import Category, TrackKind
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -31,3 +33,16 @@ def test_what_nodes_hold_at_each_steps_peak_equals_a_replay(seed):
     found = held_at_peaks(columns | {"bytes_in_use": pa.array(level)})
     keys = zip(found["device"].to_pylist(), found["step"], found["node_id"], strict=True)
     assert sorted(zip(keys, found["peak_bytes"], strict=True)) == sorted(expected.items())
+
+
+def test_a_last_step_whose_place_is_the_largest_of_16_bits_has_run():
+    count = 2**15
+    row = np.arange(2 * count)
+    is_op, zero = row % 2, np.zeros_like(row)  # a marker, and an op in it
+    events = Events(
+        [Track("main", TrackKind.THREAD)], ["step", "op"], zero, np.where(is_op, row - 1, -1), row,
+        row + 2 - is_op, np.where(is_op, Category.OP, Category.STEP), is_op, is_op - 1, zero, is_op,
+        all_flows(), {"recorded_step": pa.array(row // 2)},
+    )  # fmt: skip
+    recording = Recording(Header("a", None, 0, "a"), events, None, {}, {})
+    assert derive_recording(recording, "run").ran == set(range(count))

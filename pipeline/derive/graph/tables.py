@@ -100,10 +100,8 @@ def _code_stacks(nodes: pa.Table) -> tuple[pa.Array, pa.Array]:
 
 
 def _interned(stack_frames: pa.Table) -> dict[str, pa.Table]:
-    texts = [
-        stack_frames[name].combine_chunks().dictionary_decode() for name in ("file", "function", "source")
-    ]
-    strings = pa.concat_arrays(texts).dictionary_encode()
+    texts = (stack_frames[name].combine_chunks() for name in ("file", "function", "source"))
+    strings = pa.concat_arrays([column.dictionary_decode() for column in texts]).dictionary_encode()
     ids = integers(strings.indices, null=-1).reshape(3, -1)
     lines = [integers(stack_frames[name], null=-1) for name in ("line", "function_line")]
     frames, frame_ids = np.unique(np.vstack([ids, *lines]), axis=1, return_inverse=True)

@@ -56,9 +56,8 @@ def _add_unfolded(nodes: pa.Table, unfolded: Unfolded, batch_size: int | None) -
     is_unknown[owner[work < 0]] = True
     summed = nullable(sums(owner, work, count), is_unknown)
     nodes = with_columns(nodes, estimated_float_ops=pc.coalesce(nodes["estimated_float_ops"], summed))
-    nodes = _with_missing(
-        nodes, output_shapes=inner["output_shapes"].take(pc.index_in(names, unfolded.selves))
-    )
+    outputs = inner["output_shapes"].take(pc.index_in(names, unfolded.selves))
+    nodes = _with_missing(nodes, output_shapes=outputs)
     if has_operands(nodes):
         return nodes
     inputs = pa.array(operand_shapes(inner, graph.edges), nodes["input_shapes"].type)

@@ -15,7 +15,7 @@ from ...arrays import narrow
 from ..events import Header, Recording
 from .arithmetic import arithmetic
 from .calls import Calls
-from .events import KinetoCategory, KinetoEvents
+from .events import KinetoEvents
 from .graph import Graph
 from .memory import memory_columns
 from .slices import to_events
@@ -32,23 +32,18 @@ def to_recording(raw: KinetoEvents) -> Recording:
     events, slice_id = to_events(calls, figures, node)
     for columns in memory:
         columns["slice_id"] = slice_id[columns["slice_id"]]
-    graph.place(events)
     return Recording(header, events, graph, *memory)
 
 
 def _model(device: dict[str, Any], raw: KinetoEvents) -> str:
     """ROCm may give no name, only the properties."""
-    if (
-        device["name"]
-        or not device["numSms"]
-        or not any(name.startswith("hip") for name in raw.name.distinct)
-    ):
+    if device["name"] or not device["numSms"] or not any(n.startswith("hip") for n in raw.name.distinct):
         return str(device["name"] or "")
     return "AMD GPU (compute capability {computeMajor}.{computeMinor}, {numSms} cores)".format(**device)
 
 
 def _header(raw: KinetoEvents) -> Header:
-    length = int(raw.end[~raw.has(KinetoCategory.KERNEL, KinetoCategory.COPY)].max(initial=0))
+    length = int(raw.end[~raw.is_device_work()].max(initial=0))
     header = Header(
         f"rank{raw.rank}",
         raw.origin_ns or None,
@@ -60,9 +55,7 @@ def _header(raw: KinetoEvents) -> Header:
         losses={"events"} if raw.lost_lengths else set(),
     )
     # On AMD's GPUs a kernel's device number counts the CPUs too, and so may match no entry.
-    used = set(
-        np.unique(raw.device[raw.has(KinetoCategory.KERNEL, KinetoCategory.COPY)].clip(min=0)).tolist()
-    )
+    used = set(np.unique(raw.device[raw.is_device_work()].clip(min=0)).tolist())
     listed = [device for device in raw.header.get("deviceProperties", ()) if device and _model(device, raw)]
     matching = [device for device in listed if device["id"] in used]
     header.device_models = {_model(device, raw) for device in matching or listed} if used else set()

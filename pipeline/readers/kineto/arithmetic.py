@@ -63,9 +63,8 @@ def arithmetic(calls: Calls) -> Arithmetic:
     rank = np.where(level > Level.NONE, 2 * level + has_rule, 0)
     launches = np.isin(np.arange(len(events)), calls.op[is_kernel])
     works = (rank > _highest_inside(calls.op, rank)) & ~_not_run(calls)
-    works |= (
-        launches & ((rank > 0) | ~name.where(re.compile("aten::").match)) | is_kernel & calls.has_own_node
-    )
+    works |= launches & ((rank > 0) | ~name.where(re.compile("aten::").match))
+    works |= is_kernel & calls.has_own_node
     works |= calls.is_op & name.where(_FUSED_WORK.match)
 
     # A rule covers all that its operator calls. The figure goes to the backend, if that is an operator

@@ -31,10 +31,8 @@ class Calls:
         self.events = events
         timed = (KinetoCategory.ANNOTATION, KinetoCategory.OPERATOR)
         parent = self.nest(timed, (KinetoCategory.RUNTIME, KinetoCategory.MEMORY))
-        is_operator, is_annotation = (
-            events.has(KinetoCategory.OPERATOR),
-            events.has(KinetoCategory.ANNOTATION),
-        )
+        is_operator = events.has(KinetoCategory.OPERATOR)
+        is_annotation = events.has(KinetoCategory.ANNOTATION)
         # An annotation around operators is a scope. One inside an operator, such as `nccl:all_reduce`, is an
         # op.
         self.is_op = is_operator | is_annotation & (
@@ -55,7 +53,7 @@ class Calls:
         self.communicates = self.is_op & is_named_so & ~events.name.where(_PREPARES.search)
         self.is_collective = self.is_op & events.name.where(HOST_COLLECTIVE.fullmatch)
         self.is_collective |= events.has(KinetoCategory.KERNEL) & (events.describes_collective | is_named_so)
-        self.has_own_node = events.has(KinetoCategory.KERNEL, KinetoCategory.COPY) & (
+        self.has_own_node = events.is_device_work() & (
             (self.op < 0) | holds(events.name.where(lambda name: "GraphLaunch" in name), self.launch)
         )
 
@@ -78,10 +76,8 @@ class Calls:
     @cached_property
     def frame(self) -> Integers:
         """The innermost Python call around it."""
-        return self.nest(
-            (KinetoCategory.FRAME,),
-            (KinetoCategory.ANNOTATION, KinetoCategory.OPERATOR, KinetoCategory.RUNTIME),
-        )
+        held = (KinetoCategory.ANNOTATION, KinetoCategory.OPERATOR, KinetoCategory.RUNTIME)
+        return self.nest((KinetoCategory.FRAME,), held)
 
     @cached_property
     def only_compiles(self) -> Mask:
@@ -113,14 +109,10 @@ class Calls:
     def _nested(self) -> Integers:
         """An op's time in other ops, and in the modules that it calls, as when a gradient recomputes them."""
         inner = self.is_op | self.is_module_call
-        outer = (
-            above(self.holder, inner)
-            if holds(self.is_op, self.holder[self.is_module_call]).any()
-            else self.op
-        )
-        return nested_time(
-            np.where(inner & holds(self.is_op, outer), outer, -1), self.events.end - self.events.start
-        )
+        calls_modules = holds(self.is_op, self.holder[self.is_module_call]).any()
+        outer = above(self.holder, inner) if calls_modules else self.op
+        parent = np.where(inner & holds(self.is_op, outer), outer, -1)
+        return nested_time(parent, self.events.end - self.events.start)
 
     def _starts_backward(self) -> Mask:
         """The engine's call around each backward function. Before 2022, the function stood alone."""
@@ -128,9 +120,8 @@ class Calls:
         is_engine = self.is_op & events.name.where(lambda name: name.startswith(BACKWARD_MARK))
         if is_engine.any():
             return is_engine
-        return self.is_op & (
-            (events.forward_thread > 0) | events.name.where(re.compile(".*::AccumulateGrad$").match)
-        )
+        accumulates = events.name.where(re.compile(".*::AccumulateGrad$").match)
+        return self.is_op & ((events.forward_thread > 0) | accumulates)
 
     def _forward_ops(self) -> Integers:
         """For each start of a backward call, the last forward op to start with its sequence number."""

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import Integers, distinct, integers, nullable, pick
+from ...arrays import Integers, for_distinct, integers, mapped, nullable, passing, pick
 from ...arrays.trees import nearest
 from ...schema.collectives import collective_name
 from ..categories import kernel_function
@@ -27,25 +27,21 @@ def collective_details(calls: Calls, arithmetic: Arithmetic, rows: Integers) -> 
     annotation = nearest(calls.op, calls.is_op & events.name.where(BACKEND_CALL.match))[rows]
     stated = facts["Collective name"].combine_chunks().fill_null("").dictionary_encode()
     named_by = np.where(annotation < 0, rows, annotation)
-    code, first = distinct(integers(stated.indices), events.name.code[named_by])
-    texts = zip(stated.take(first).to_pylist(), named_by[first].tolist(), strict=True)
-    names = [
-        collective_name(text or BACKEND_CALL.sub("", kernel_function(events.name.of(row))))
-        for text, row in texts
-    ]
+
+    def name(text: int, own: int) -> str:
+        spelled = stated.dictionary[text].as_py()
+        return collective_name(spelled or BACKEND_CALL.sub("", kernel_function(events.name.distinct[own])))
+
+    names, code = for_distinct(name, integers(stated.indices), events.name.code[named_by])
 
     size = integers(facts["Group size"], events.world_size if events.has_one_group else 0)
     element_sizes = np.array([size for _, size in TYPES.values()])
     element = pick(element_sizes, integers(pc.index_in(facts["dtype"], pa.array(list(TYPES))), -1), 0)
-    elements = np.clip(
-        np.maximum(integers(facts["In msg nelems"]), integers(facts["Out msg nelems"])), 0, 2**50
-    )
-    signatures, signature = np.unique(pick(arithmetic.of_event, annotation), return_inverse=True)
-    tensor = np.array([min(arithmetic.inputs[at].bytes, 2**40) for at in signatures.tolist()], np.int64)
-    copies = np.where(
-        np.array([name == "all_gather" for name in names], bool)[code], np.clip(size, 0, 2**20), 1
-    )
-    moved = np.where(elements * element > 0, elements * element, tensor[signature] * copies)
+    elements = np.maximum(integers(facts["In msg nelems"]), integers(facts["Out msg nelems"])).clip(0, 2**50)
+    signature = pick(arithmetic.of_event, annotation)
+    tensor = mapped(lambda at: min(arithmetic.inputs[at].bytes, 2**40), np.int64, signature)
+    copies = np.where(passing("all_gather".__eq__, names)[code], np.clip(size, 0, 2**20), 1)
+    moved = np.where(elements * element > 0, elements * element, tensor * copies)
     # Disjoint groups may share a name. Some releases list no ranks for the default group.
     ranks = facts["Process Group Ranks"]
     group = pc.coalesce(pc.if_else(pc.equal(ranks, "[]"), None, ranks), facts["Process Group Name"])

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ...arrays import Integers, Mask, integers, is_among, lookup, narrow, nullable, true_rows
-from ...errors import ProfileError
+from ...arrays import Integers, Mask, integers, is_among, lookup, narrow, nullable, passing, true_rows
 from ...formats import MODULE_MARK
 from ...schema import StepKind
 from ...schema.step_markers import NUMBERED_MARKER, UNNUMBERED_MARKER, kind_of_marker
-from ..profile import NOTEWORTHY_LOSS
+from ..clock import FARTHEST_PS, clear_impossible
 
 
 class KinetoCategory(IntEnum):
@@ -60,9 +59,7 @@ _NO_ARGUMENTS = pa.schema(
     | {name: pa.string() if kind == "VARCHAR" else pa.int64() for name, kind in (MEMORY | COLLECTIVE).items()}
 ).empty_table()
 
-# Bounds that keep sums and differences of picoseconds within 64 bits: 13 days and 3 days.
-_FARTHEST_NS = 2**60 // 1000
-_LONGEST_NS = 2**58 // 1000
+_FARTHEST_NS = FARTHEST_PS // 1000
 
 
 class Texts(NamedTuple):
@@ -75,7 +72,7 @@ class Texts(NamedTuple):
         return self.distinct[int(self.code[row])]
 
     def where(self, test: Callable[[str], object]) -> Mask:
-        return np.array([bool(test(text)) for text in self.distinct], bool)[self.code]
+        return passing(test, self.distinct)[self.code]
 
 
 class KinetoEvents:
@@ -87,9 +84,8 @@ class KinetoEvents:
 
     scopes_follow_forward = True  # whether a gradient's name, like its layer, is from its forward op's scope
     autograd_threads: Mask | None = None  # in a trace without operators, which events lie on one
-    waiting_ranges: tuple[Integers, Integers] | None = (
-        None  # events, and another thread's range that awaits each
-    )
+    # Events, and another thread's range that awaits each.
+    waiting_ranges: tuple[Integers, Integers] | None = None
 
     def __init__(
         self,
@@ -131,6 +127,9 @@ class KinetoEvents:
     def has(self, *categories: KinetoCategory) -> Mask:
         return is_among(self.category, categories)
 
+    def is_device_work(self) -> Mask:
+        return self.has(KinetoCategory.KERNEL, KinetoCategory.COPY)
+
     def correlated_calls(self) -> Integers:
         """The runtime's calls that have a correlation id."""
         return true_rows(self.has(KinetoCategory.RUNTIME) & (self.correlation >= 0))
@@ -145,15 +144,10 @@ class KinetoEvents:
 
     def _times(self, start: Integers, length: Integers) -> tuple[int, Integers, Integers]:
         """In picoseconds, and in place of the nanoseconds that it is given."""
-        on_host = start[~self.has(KinetoCategory.KERNEL, KinetoCategory.COPY)]  # a GPU's clock may be far off
+        on_host = start[~self.is_device_work()]  # a GPU's clock may be far off
         clock = on_host if len(on_host) else start
         first = int(clock[np.searchsorted(clock, clock[len(clock) // 2] - _FARTHEST_NS)])
-        if (impossible := (length < 0) | (length > _LONGEST_NS)).any():
-            self.notes.append(f"{impossible.sum()} events have an impossible duration; they count as 0.")
-            length[impossible] = 0
-        self.lost_lengths = bool(impossible.mean() > NOTEWORTHY_LOSS)
-        if 1000 * length.sum(dtype=np.float64) >= 2.0**63:
-            raise ProfileError(self.path, "it is damaged (its times are too large to add up)")
+        self.lost_lengths = clear_impossible(length, self.path, self.notes, unit_ps=1000)
         start -= first
         np.multiply(start.clip(-_FARTHEST_NS, _FARTHEST_NS), 1000, out=start)
         np.add(start, 1000 * length, out=length)
@@ -168,15 +162,13 @@ class KinetoEvents:
             for text in name.distinct[:]
         )
         unlike_operator = is_old & (self.sequence < 0) & ~name.where(_BACKWARD_OR_OPERATOR.match)
-        category[
-            self.has(KinetoCategory.OPERATOR) & (name.where(_OLD_ANNOTATION.match) | unlike_operator)
-        ] = KinetoCategory.ANNOTATION
+        is_old_annotation = name.where(_OLD_ANNOTATION.match) | unlike_operator
+        category[self.has(KinetoCategory.OPERATOR) & is_old_annotation] = KinetoCategory.ANNOTATION
         is_annotation, is_frame = self.has(KinetoCategory.ANNOTATION), self.has(KinetoCategory.FRAME)
         is_module = name.where(lambda text: text.startswith(MODULE_MARK))
         self._choose_markers(is_annotation)
-        category[is_frame & (is_module | name.where(lambda text: text.startswith("<built-in")))] = (
-            KinetoCategory.BUILTIN
-        )
+        is_builtin = name.where(lambda text: text.startswith("<built-in"))
+        category[is_frame & (is_module | is_builtin)] = KinetoCategory.BUILTIN
         self.has_module_paths = bool((is_annotation & is_module).any())
         category[is_module & (is_annotation if self.has_module_paths else is_frame)] = KinetoCategory.MODULE
 

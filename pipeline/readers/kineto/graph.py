@@ -13,12 +13,11 @@ import numpy as np
 import pyarrow as pa
 
 from ... import schema
-from ...arrays import Integers, Mask, distinct, holds, narrow, no_rows, pick, true_rows
+from ...arrays import Integers, Mask, distinct, holds, narrow, no_rows, passing, pick, true_rows
 from ...arrays.trees import above, among, depths, nearest, paths
 from ...errors import ProfileError
 from ...files.limits import MAX_SCOPE_DEPTH
 from ..categories import kernel_function
-from ..events import Events, node_devices
 from ..profile import Stack, frame_table, make_table
 from .arithmetic import UNKNOWN, Arithmetic
 from .calls import Calls
@@ -44,7 +43,6 @@ class _Node:
     stack: Stack
     inputs: Inputs = field(default_factory=lambda: Inputs("", ""))
     float_ops: int = 0
-    devices: set[str] = field(default_factory=set)
 
     def describe(self, inputs: Inputs, float_ops: int) -> None:
         """Takes on one call's figures, if it is the largest."""
@@ -68,9 +66,8 @@ class Graph:
         site = np.where(is_orphan[rows], calls.launch[rows], rows)  # where the host asked for it
         all_scopes, scope = scopes(calls)
         all_stacks, stack = stacks(calls)
-        phase = _phases(
-            calls, np.array([any(_CHECKPOINT in f.file for f in s) for s in all_stacks])[stack], stack
-        )
+        in_checkpoint = passing(lambda one: any(_CHECKPOINT in frame.file for frame in one), all_stacks)
+        phase = _phases(calls, in_checkpoint[stack], stack)
         # A gradient takes the stack of its forward op. A collective that it happens to set off does not.
         communicates = nearest(calls.op, calls.is_collective | calls.communicates) >= 0
         is_gradient = (phase == _PHASES.index("backward")) & (calls.forward >= 0) & ~communicates
@@ -88,18 +85,11 @@ class Graph:
 
         numbers: list[int] = []
         for outer, at in zip(tree.parent.tolist(), tree.first_row.tolist(), strict=True):
-            name = events.name.of(rows[at])
-            own_scope = all_scopes[scope[at]]
-            numbers.append(
-                self._number(
-                    numbers[outer] if outer >= 0 else -1,
-                    kernel_function(name) if is_orphan[rows[at]] else stable_name(name),
-                    own_scope,
-                    (_PHASES[phase[at]] or _phase_of(own_scope, events)) if site[at] >= 0 else None,
-                    all_stacks[stack[at]],
-                    bool(communicates[rows[at]]),
-                )
-            )
+            name, own_scope = events.name.of(rows[at]), all_scopes[scope[at]]
+            op = kernel_function(name) if is_orphan[rows[at]] else stable_name(name)
+            own_phase = (_PHASES[phase[at]] or _phase_of(own_scope, events)) if site[at] >= 0 else None
+            key = (numbers[outer] if outer >= 0 else -1, op, own_scope, own_phase, all_stacks[stack[at]])
+            numbers.append(self._number(*key, bool(communicates[rows[at]])))
         node = no_rows(len(events))
         node[rows] = np.array(numbers, np.int32)[tree.of_row]
         del parent, tree, site, scope, stack, phase
@@ -112,15 +102,8 @@ class Graph:
         for (parent, op, scope, phase, stack), theirs in zip(other._numbers, other._nodes, strict=True):
             outer = numbers[parent] if parent >= 0 else -1
             numbers.append(self._number(outer, op, scope, phase, stack, theirs.layer == _COMMUNICATION))
-            node = self._nodes[numbers[-1]]
-            node.devices |= theirs.devices
-            node.describe(theirs.inputs, theirs.float_ops)
+            self._nodes[numbers[-1]].describe(theirs.inputs, theirs.float_ops)
         return np.array(numbers, np.int64)
-
-    def place(self, events: Events) -> None:
-        """Records on which devices the nodes ran."""
-        for number, device in node_devices(events):
-            self._nodes[number].devices.add(device)
 
     def tables(self) -> dict[str, pa.Table]:
         nodes = self._nodes
@@ -129,8 +112,6 @@ class Graph:
             schema.NODES,
             name=[node.name for node in nodes],
             op=[node.op for node in nodes],
-            device=[min(node.devices) if len(node.devices) == 1 else None for node in nodes],
-            types=[[node.op, *sorted(node.devices)] for node in nodes],
             input_shapes=[[shape for shape, _, _ in node.inputs.tensors] or None for node in nodes],
             estimated_float_ops=[None if node.float_ops == UNKNOWN else node.float_ops for node in nodes],
             stack_id=[used.get(node.stack) for node in nodes],
@@ -145,9 +126,8 @@ class Graph:
     ) -> int:
         number = self._numbers.setdefault((parent, op, scope, phase, stack), len(self._nodes))
         if number == len(self._nodes):
-            outer = (
-                [self._nodes[parent].name] if parent >= 0 else [scope.name, phase == "recompute" and phase]
-            )
+            in_scope = [scope.name, phase == "recompute" and phase]
+            outer = [self._nodes[parent].name] if parent >= 0 else in_scope
             name = wanted = "/".join(filter(None, [*outer, level(op)]))
             while name in self._names:  # the same operator, from another line of Python
                 self._names[wanted] += 1
@@ -177,9 +157,7 @@ def _phases(calls: Calls, in_checkpoint: Mask, stack: Integers) -> Integers:
     events = calls.events
     if events.autograd_threads is not None:
         return events.autograd_threads * np.int8(_PHASES.index("backward"))
-    is_reentrant = (
-        events.name.where(lambda name: name == "CheckpointFunctionBackward") & ~calls.starts_backward
-    )
+    is_reentrant = events.name.where("CheckpointFunctionBackward".__eq__) & ~calls.starts_backward
     marks = calls.starts_backward | is_reentrant | calls.is_module_call
     is_repeated = holds(~calls.starts_backward, above(calls.holder, marks))
     is_repeated |= in_checkpoint & (stack != stack[calls.backward])

@@ -12,6 +12,7 @@ from ...arrays import (
     Integers,
     bounds,
     distinct,
+    for_distinct,
     integers,
     nullable,
     peaks,
@@ -48,9 +49,8 @@ def memory_columns(calls: Calls, node: Integers) -> tuple[Columns, Columns]:
 
     # On the host PyTorch counts only what was allocated while a profiler ran, and misses releases between
     # two traces. So the level is this trace's blocks, and the older tensors if `capture` has counted them.
-    counted = [
-        one for one in events.header.get(TENSORS_KEY, ()) if one and all(v is not None for v in one.values())
-    ]
+    listed = filter(None, events.header.get(TENSORS_KEY, ()))
+    counted = [one for one in listed if None not in one.values()]
     change = np.where(on_host & (size < 0) & (source < 0), 0, size)
     older = min(max(sum(one["bytes"] for one in counted if one["device"] == _HOST), 0), 2**60)
     in_use = np.where(on_host & (address != ABSENT), np.cumsum(change * on_host) + older, in_use)
@@ -103,5 +103,4 @@ def memory_columns(calls: Calls, node: Integers) -> tuple[Columns, Columns]:
 
 
 def _names(device: Integers, of_host: str, prefix: str) -> pa.Array:
-    numbers, place = np.unique(device, return_inverse=True)
-    return labels([of_host if number == _HOST else f"{prefix}{number}" for number in numbers], place)
+    return labels(*for_distinct(lambda number: of_host if number == _HOST else f"{prefix}{number}", device))

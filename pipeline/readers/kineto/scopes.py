@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import ABSENT, Integers, all_rows, bounds, distinct, holds, latest, no_rows, pick
-from ...arrays.trees import above, depths, nearest, paths
+from ...arrays import ABSENT, Integers, all_rows, bounds, distinct, holds, latest, numbered, pick
+from ...arrays.trees import above, depths, nearest, paths, row_places
 from ...errors import ProfileError
 from ...files.limits import MAX_SCOPE_DEPTH
 from ...formats import MODULE_MARK
@@ -58,9 +58,8 @@ def scopes(calls: Calls) -> tuple[list[Scope], Integers]:
 def _scopes(calls: Calls, holder: Integers) -> tuple[list[Scope], Integers]:
     events, around = calls.events, _innermost_scopes(calls, holder)
     rows = np.flatnonzero(calls.is_scope)
-    place = no_rows(len(events))
-    place[rows] = np.arange(len(rows))
-    parent = pick(place, around[_first_calls(calls)[rows]])
+    place = row_places(rows, len(events))
+    parent = place[around[_first_calls(calls)[rows]]]
     if depths(parent).max(initial=0) >= MAX_SCOPE_DEPTH:
         raise ProfileError(events.path, f"its scopes nest over {MAX_SCOPE_DEPTH:,} deep, which is the limit")
 
@@ -72,9 +71,8 @@ def _scopes(calls: Calls, holder: Integers) -> tuple[list[Scope], Integers]:
         module = bool(is_module[row])
         whole = module and events.has_module_paths
         found.append(found[outer + 1].inner(texts[label[row]], is_module=module, is_whole_path=whole))
-    numbers: dict[Scope, int] = {}
-    number = np.array([numbers.setdefault(scope, len(numbers)) for scope in found], np.int32)
-    return list(numbers), number[pick(tree.of_row, pick(place, around)) + 1]
+    found, number = numbered(found)
+    return found, number.astype(np.int32)[pick(tree.of_row, place[around]) + 1]
 
 
 def _innermost_scopes(calls: Calls, holder: Integers) -> Integers:
@@ -106,14 +104,9 @@ def _first_calls(calls: Calls) -> Integers:
 
 def _labels(events: KinetoEvents, rows: Integers) -> tuple[list[str], Integers]:
     """The scopes' names. Annotations that differ only in numbers, and each keep to one step, are one."""
-    signs = (
-        events.has(KinetoCategory.STEP),
-        events.name.where(LOADER.match),
-        events.name.where(_UPDATE.match),
-    )
-    step = np.searchsorted(
-        events.start[next(filter(np.any, signs), signs[0])], events.start[rows], side="right"
-    )
+    signs = events.has(KinetoCategory.STEP), events.name.where(LOADER.match), events.name.where(_UPDATE.match)
+    step_starts = events.start[next(filter(np.any, signs), signs[0])]
+    step = np.searchsorted(step_starts, events.start[rows], side="right")
     code, first = distinct(events.name.code[rows], events.category[rows])
     earliest, last = bounds(code, step, step, len(first))
     names = [events.name.of(row) for row in rows[first].tolist()]
@@ -127,11 +120,8 @@ def _labels(events: KinetoEvents, rows: Integers) -> tuple[list[str], Integers]:
         if (earliest[members] == last[members]).all() and len(set(earliest[members].tolist())) > 1:
             for place in members:
                 names[place] = family
-    numbers: dict[str, int] = {}
-    label = np.array(
-        [numbers.setdefault(name.strip("/") or "unnamed", len(numbers)) for name in names], np.int64
-    )
-    return list(numbers), label[code]
+    names, label = numbered(name.strip("/") or "unnamed" for name in names)
+    return names, label[code]
 
 
 def _joined(outer: str, inner: str) -> str:

@@ -21,7 +21,7 @@ from ...arrays import (
     true_rows,
 )
 from ...arrays.spans import parents
-from ...arrays.trees import above, nearest
+from ...arrays.trees import above, nearest, row_places
 from ...formats import MODULE_MARK
 from ...schema import Category, FlowKind, TrackKind
 from ...schema.libraries import LIBRARY_PATH
@@ -59,17 +59,15 @@ def to_events(calls: Calls, figures: Arithmetic, node: Integers) -> tuple[Events
     del raw.start  # before the next copy is made
     end = raw.end[rows]
     del raw.end
-    slice_id = no_rows(len(raw) + 1)
-    slice_id[rows] = all_rows(len(rows))
-    has_node = calls.is_op | raw.has(KinetoCategory.KERNEL, KinetoCategory.COPY)
+    slice_id = row_places(rows, len(raw))
+    has_node = calls.is_op | raw.is_device_work()
     parent, category, name = slice_id[parent[rows]], category[rows], name[rows]
     counted, details = _details(calls, figures, rows, slice_id)
     linked = _flows(calls)
     linked = linked._replace(source=slice_id[linked.source], target=slice_id[linked.target])
     figured = np.where(has_node, node, -1)[rows], calls.nested[rows], counted
-    return Events(
-        tracks, names, track, parent, start, end, category, name, *figured, linked, details
-    ), slice_id
+    events = Events(tracks, names, track, parent, start, end, category, name, *figured, linked, details)
+    return events, slice_id
 
 
 def _details(
@@ -106,8 +104,7 @@ def _parents(raw: KinetoEvents, kept: Mask) -> Integers:
 
 def _by_track(raw: KinetoEvents, rows: Integers) -> tuple[list[Track], Integers, Integers]:
     """The tracks of `rows`; the rows in order of track; and the track of each."""
-    is_work = raw.has(KinetoCategory.KERNEL, KinetoCategory.COPY)
-    gpu = np.where(is_work[rows], np.maximum(raw.device[rows], 0), -1)
+    gpu = np.where(raw.is_device_work()[rows], np.maximum(raw.device[rows], 0), -1)
     track, first = distinct(raw.thread.code[rows], gpu)
     tracks = [_track(raw.thread.of(rows[row]), int(gpu[row])) for row in first.tolist()]
     order = np.argsort(track := narrow(track), kind="stable")
@@ -126,14 +123,9 @@ def _categorised(calls: Calls) -> tuple[list[str], Integers, Integers]:
     raw = calls.events
     is_timed = raw.has(KinetoCategory.ANNOTATION, KinetoCategory.OPERATOR)
     computes = _computes(calls)
+    records = (KinetoCategory.MEMORY, KinetoCategory.SYNC_RECORD)
     rows = true_rows(
-        ~raw.has(
-            KinetoCategory.FRAME,
-            KinetoCategory.BUILTIN,
-            KinetoCategory.MEMORY,
-            KinetoCategory.SYNC_RECORD,
-            KinetoCategory.UNUSED_STEP,
-        )
+        ~raw.has(KinetoCategory.FRAME, KinetoCategory.BUILTIN, KinetoCategory.UNUSED_STEP, *records)
     )
     code, first = distinct(raw.name.code[rows], raw.category[rows], calls.is_op[rows], computes[rows])
 
@@ -169,10 +161,8 @@ def _categorised(calls: Calls) -> tuple[list[str], Integers, Integers]:
         # As after a graph break, the call around it is not the function that is compiled.
         category[calls.ops_around(compiles) & raw.name.where(_COMPILED.match)] = Category.FRAMEWORK
     frames, is_own, texts, label = _frames(calls)
-    name[frames], category[frames] = (
-        len(names) + label,
-        np.where(is_own, Category.PYTHON, Category.LIBRARY),
-    )
+    name[frames] = len(names) + label
+    category[frames] = np.where(is_own, Category.PYTHON, Category.LIBRARY)
     return names + texts, narrow(name), category
 
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from functools import cache
 
 import numpy as np
 
-from ...arrays import Integers, no_rows, pick
-from ...arrays.trees import depths, nearest, paths
+from ...arrays import Integers, for_distinct, numbered, pick
+from ...arrays.trees import depths, nearest, paths, row_places
 from ...errors import ProfileError
 from ...files.limits import MAX_STACK_DEPTH
 from ..profile import Frame, Stack
@@ -31,16 +30,15 @@ def stacks(calls: Calls) -> tuple[list[Stack], Integers]:
     rows = events.rows(KinetoCategory.FRAME)
     if not len(rows):
         return _listed_stacks(calls)
-    place = no_rows(len(events))
-    place[rows] = np.arange(len(rows))
-    parent = pick(place, calls.frame[rows])
+    place = row_places(rows, len(events))
+    parent = place[calls.frame[rows]]
     if depths(parent).max() >= MAX_STACK_DEPTH:
         raise ProfileError(
             events.path, f"a Python stack has over {MAX_STACK_DEPTH:,} frames, which is the limit"
         )
     frames, label = frames_of(events, rows)
     tree = paths(parent, label)
-    path = pick(tree.of_row, pick(place, calls.frame))
+    path = pick(tree.of_row, place[calls.frame])
     path[~(calls.is_op | events.has(KinetoCategory.RUNTIME))] = -1
 
     used = np.unique(np.append(path, [-1]))
@@ -66,24 +64,20 @@ def frames_of(events: KinetoEvents, rows: Integers) -> tuple[list[Frame], Intege
         KinetoCategory.STEP, KinetoCategory.ANNOTATION, KinetoCategory.OPERATOR, KinetoCategory.RUNTIME
     )
     was_running = events.start[rows] <= events.start[others[:1]].min(initial=np.iinfo(np.int64).max)
-    keys, key_of_row = np.unique(
-        2 * events.name.code[rows].astype(np.int64) + was_running, return_inverse=True
+    found, code = for_distinct(
+        lambda name, early: (frame(events.name.distinct[name]), early), events.name.code[rows], was_running
     )
-    found = [(frame(events.name.distinct[key // 2]), key % 2) for key in keys.tolist()]
     definitions = defaultdict[tuple[str, str], list[int]](list)
     for (file, line, function), early in found:
         if line and not early:
             definitions[file, function].append(line)
 
-    numbers: dict[Frame, int] = {}
-    label = []
-    for one, early in found:
-        lines = sorted(definitions[one.file, one.function]) if early else []
-        before = bisect_right(lines, one.line or 0)
-        label.append(
-            numbers.setdefault(one._replace(line=lines[before - 1]) if before else one, len(numbers))
-        )
-    return list(numbers), np.array(label, np.int64)[key_of_row]
+    def at_definition(one: Frame) -> Frame:
+        earlier = (line for line in definitions[one.file, one.function] if line <= (one.line or 0))
+        return one._replace(line=max(earlier, default=one.line))
+
+    frames, label = numbered(at_definition(one) if early else one for one, early in found)
+    return frames, label[code]
 
 
 def _listed_stacks(calls: Calls) -> tuple[list[Stack], Integers]:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...arrays import Integers, distinct, pick, true_rows
-from ...arrays.spans import holder, parents, union
+from ...arrays.spans import in_any, parents
 from ...arrays.trees import above
 from ...discovery.files import InputFile
 from ...discovery.names import process_words
@@ -22,7 +22,7 @@ from ...schema import Category
 from ...schema.collectives import collective_name, communicates
 from ..events import TAKES_TURNS, Events, Recording, labels, scattered
 from ..kineto import to_recording
-from ..kineto.events import KinetoCategory, KinetoEvents, Texts
+from ..kineto.events import KinetoCategory, KinetoEvents
 from . import cuda, ranges
 
 _LEAST_CALLS_A_TURN = 2  # threads that work side by side alternate call by call
@@ -44,14 +44,11 @@ def read_file(file: InputFile) -> Iterator[Recording]:
         names = [f"gpu{'+'.join(map(str, gpus.get(one, ())))}" for one in processes]
         if len(set(names)) < len(names):
             names = [f"process{at}" for at in range(len(names))]
-        others = len(with_ranges.difference(processes))
-        notes = [f"The ranges of {others} of its processes are not read, since they used no GPU."] * (
-            others > 0
-        )
-        for process, name in zip(processes, names, strict=True):
-            yield _recording(
-                export, file.path, process, name if names[1:] else "", gpus.get(process, []), notes
-            )
+        notes = []
+        if others := len(with_ranges.difference(processes)):
+            notes.append(f"The ranges of {others} of its processes are not read, since they used no GPU.")
+        for process, name in zip(processes, names if names[1:] else [""], strict=True):
+            yield _recording(export, file.path, process, name, gpus.get(process, []), notes)
             notes = []
 
 
@@ -73,15 +70,14 @@ def _recording(
     folder = process_words(path.rpartition("/")[0].rpartition("/")[2], set(), set())
     header.host = ".".join([*folder, name]).removesuffix(".") if folder else ""
     header.rank, header.process, header.device_models = None, name, cuda.models(export, process, gpus)
-    header.notes += notes + [_WHOLE_GRAPHS] * any(
-        export.select("1", cuda.GRAPHS, in_process("globalPid"), process)
-    )
+    has_whole_graphs = any(export.select("1", cuda.GRAPHS, in_process("globalPid"), process))
+    header.notes += notes + [_WHOLE_GRAPHS] * has_whole_graphs
     return recording
 
 
 def _ranges_named(events: Events, test: Callable[[str], object]) -> Integers:
     rows = events.rows(Category.ANNOTATION)
-    return rows[Texts(events.name[rows], events.names).where(test)]
+    return rows[events.named(rows, test)]
 
 
 def _events(export: Export, path: str, process: int, programs: set[str], notes: list[str]) -> KinetoEvents:
@@ -109,7 +105,7 @@ def _waiting_ranges(events: KinetoEvents) -> tuple[Integers, Integers]:
     main = np.bincount(thread[spans], events.end[spans] - events.start[spans], count).argmax()
     spans, own = spans[thread[spans] == main], calls[thread[calls] == main]
     others = calls[thread[calls] != main]
-    is_apart = holder(*union(events.start[own], events.end[own]), events.start[others]) < 0
+    is_apart = ~in_any(events.start[own], events.end[own], events.start[others])
     made = np.bincount(thread[others], minlength=count)
     turns = distinct(thread[others], np.searchsorted(own, others))[1]
     takes_turns = (np.bincount(thread[others], is_apart, count) >= TAKES_TURNS * made) & (made > 0)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from ...arrays import Integers, distinct, latest, narrow
+from ...arrays import Integers, distinct, for_distinct, latest, narrow
 from ...formats.nsight import KERNELS, THREAD_BITS, Export, in_process, process_of, whole
 from ..kineto.events import KinetoCategory
 
@@ -17,6 +17,7 @@ GRAPHS = "CUPTI_ACTIVITY_KIND_GRAPH_TRACE"
 THREAD = f"globalTid & {2**THREAD_BITS - 1}"
 LATEST_NS = 2**60  # which keeps sums of times within 64 bits
 
+_CALLS = "CUPTI_ACTIVITY_KIND_RUNTIME"
 _COPIES, _FILLS = "CUPTI_ACTIVITY_KIND_MEMCPY", "CUPTI_ACTIVITY_KIND_MEMSET"
 _VERSION = re.compile(r"(_v[0-9]+|_ptsz|_ptds)+$")
 # By `copyKind`, and by `srcKind`, `dstKind` and `memKind`, in the words of PyTorch's profiler.
@@ -53,13 +54,14 @@ def tables(export: Export, process: int) -> list[pa.Table]:
         found = np.fromiter(rows, [(name, np.int64) for name in columns])
         return {name: narrow(found[name]).copy() for name in columns}
 
+    def on_streams(table: str, **columns: str) -> dict[str, Integers]:
+        return select(table, "globalPid", start="start", device="deviceId", stream="streamId", **columns)
+
     def work(
         table: str, category: KinetoCategory, name: Callable[..., str], *facts: str
     ) -> dict[str, pa.Array]:
         given = {fact: export.column(table, fact) for fact in facts}
-        rows = select(
-            table, "globalPid", start="start", end="end", device="deviceId", stream="streamId", **given
-        )
+        rows = on_streams(table, end="end", **given)
         return timed(category, rows.pop("start"), rows.pop("end")) | {
             "name": texts(name, *map(rows.pop, facts)),
             "thread": texts("gpu {}\n{}".format, rows["device"], rows["stream"]),
@@ -69,9 +71,7 @@ def tables(export: Export, process: int) -> list[pa.Table]:
     def kernel(name: int, short_name: int) -> str:
         return (export.text(name) or export.text(short_name)).replace("<unnamed>", "(anonymous namespace)")
 
-    calls = select(
-        "CUPTI_ACTIVITY_KIND_RUNTIME", "globalTid", start="start", end="end", name="nameId", thread=THREAD
-    )
+    calls = select(_CALLS, "globalTid", start="start", end="end", name="nameId", thread=THREAD)
     name = texts(lambda number: _VERSION.sub("", export.text(number)), calls.pop("name"))
     # A call whose backtrace was taken is listed twice.
     own = np.where(calls["correlation"] > 0, calls["correlation"], -np.arange(len(name)))
@@ -99,9 +99,7 @@ def tables(export: Export, process: int) -> list[pa.Table]:
     waits, events = "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", "CUPTI_ACTIVITY_KIND_CUDA_EVENT"
     if export.has(waits, "eventId") and export.has(events, "eventId"):
         records = select(events, "globalPid", event="eventId", stream="streamId")
-        rows = select(
-            waits, "globalPid", start="start", device="deviceId", stream="streamId", event="eventId"
-        )
+        rows = on_streams(waits, event="eventId")
         record = latest([records["event"]], records["correlation"], [rows.pop("event")], rows["correlation"])
         rows, record = {name: one[record >= 0] for name, one in rows.items()}, record[record >= 0]
         rows["wait_on_stream"] = records["stream"][record]
@@ -117,8 +115,7 @@ def timed(category: Integers | KinetoCategory, start: Integers, end: Integers) -
 
 def texts(spell: Callable[..., str], *columns: Integers) -> pa.DictionaryArray:
     """`spell` is called once for each distinct row."""
-    code, first = distinct(*columns)
-    spelled = list(map(spell, *(column[first].tolist() for column in columns)))
+    spelled, code = for_distinct(spell, *columns)
     return pa.array(spelled, pa.string()).dictionary_encode().take(code)
 
 

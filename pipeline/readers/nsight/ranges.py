@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import Integers, Mask, distinct, integers, nullable, pick, previous
+from ...arrays import Integers, Mask, distinct, integers, nullable, passing, pick, previous
 from ...formats.nsight import RANGES, Export, in_process, process_of, whole
 from ..kineto.events import KinetoCategory
 from ..kineto.names import stable_name, without_numbers
@@ -44,13 +44,11 @@ def tables(export: Export, process: int, last: int, programs: set[str], notes: l
     table = table.filter(pc.equal(table["leaves_thread"], 0))
     table = table.sort_by([("thread", "ascending"), ("start", "ascending"), ("end", "descending")])
     encoded = table["name"].combine_chunks()
-    code, names = (
-        integers(encoded.indices),
-        [_plain(text, programs) for text in encoded.dictionary.to_pylist()],
-    )
+    code = integers(encoded.indices)
+    names = [_plain(text, programs) for text in encoded.dictionary.to_pylist()]
 
     def named(test: re.Pattern[str]) -> Mask:
-        return np.array([bool(test.match(name)) for name in names], bool)[code]
+        return passing(test.match, names)[code]
 
     thread, start, end = (integers(table[name]) for name in ("thread", "start", "end"))
     is_operator = (integers(table["suffix"]) > 0) | named(re.compile("aten::"))
@@ -58,9 +56,8 @@ def tables(export: Export, process: int, last: int, programs: set[str], notes: l
     is_gradient = is_operator & named(_GRADIENT)
 
     name = pa.array(names, pa.string()).dictionary_encode().take(code)
-    end = _closed(
-        thread, integers(name.indices), start, end, max(last, end.max(initial=0), start.max(initial=0))
-    )
+    last = max(last, end.max(initial=0), start.max(initial=0))
+    end = _closed(thread, integers(name.indices), start, end, last)
     columns = timed(np.where(is_operator, KinetoCategory.OPERATOR, KinetoCategory.ANNOTATION), start, end) | {
         "name": name,
         "thread": threads(process, thread),
@@ -82,9 +79,8 @@ def _batches(export: Export, process: int) -> list[pa.Table]:
         "thread": THREAD,
         "leaves_thread": f"ifnull(nullif({export.column(RANGES, 'endGlobalTid')}, 0) != globalTid, 0)",
     }
-    columns = ", ".join(
-        [f"CAST(coalesce(nullif(text, ''), {registered}, '') AS TEXT)", *map(whole, numbers.values())]
-    )
+    label = f"CAST(coalesce(nullif(text, ''), {registered}, '') AS TEXT)"
+    columns = ", ".join([label, *map(whole, numbers.values())])
     rows = export.select(columns, RANGES, f"{_IS_RANGE} AND {in_process('globalTid')}", process)
     batches = []
     while batch := list(islice(rows, _BATCH_ROWS)):
@@ -127,11 +123,8 @@ def _without_counters(names: list[str], count: Integers) -> list[str]:
     for place in np.flatnonzero(count).tolist():
         families[without_numbers(names[place])].append(place)
     for family, members in families.items():
-        if (
-            count[members].max() == 1
-            and len(members) >= _LEAST_COUNTED
-            and not _LAYER.search(names[members[0]])
-        ):
+        is_counted = count[members].max() == 1 and len(members) >= _LEAST_COUNTED
+        if is_counted and not _LAYER.search(names[members[0]]):
             for place in members:
                 names[place] = family
     return names

@@ -61,6 +61,8 @@ _FOREIGN = (
     "it is a Chrome trace without operators or kernels of PyTorch's profiler; "
     "if that wrote it, record while the model runs"
 )
+_MERGED = "it is merged from several processes' traces; ingest each one's own file"
+_DAMAGED = "it is damaged (an event has no name, start or length); copy or record it again"
 
 
 def read_file(file: InputFile) -> list[Recording]:
@@ -80,15 +82,11 @@ def _events(file: InputFile) -> KinetoEvents:
     category = table["category"].to_numpy()
     if not is_among(category, _SIGNS_OF_A_MODEL).any():
         raise ProfileError(file.path, _FOREIGN)
-    if (
-        len(table["process"].filter(category == KinetoCategory.OPERATOR).combine_chunks().indices.unique())
-        > 1
-    ):
-        raise ProfileError(
-            file.path, "it is merged from several processes' traces; ingest each one's own file"
-        )
+    is_operator = category == KinetoCategory.OPERATOR
+    if len(table["process"].filter(is_operator).combine_chunks().indices.unique()) > 1:
+        raise ProfileError(file.path, _MERGED)
     columns = dict(zip(table.column_names, table.columns, strict=True))
-    del table
+    del table, is_operator
     found = KinetoEvents(file.path, columns, header, memory, collectives)
     found.notes[:0] = [
         f"{n:,} events of the category {name!r} are not read." for name, n in unread.most_common(5)
@@ -119,14 +117,12 @@ def _columns(
     category[equals("name", "[memory]")] = KinetoCategory.MEMORY
     if (category == _UNKNOWN).any():  # other makers' devices have categories of their own
         ids = (pc.struct_field(events, ["args", name]).is_valid() for name in ("correlation", "stream"))
-        category[(category == _UNKNOWN) & pc.and_(*ids).to_numpy(zero_copy_only=False)] = (
-            KinetoCategory.KERNEL
-        )
+        on_stream = pc.and_(*ids).to_numpy(zero_copy_only=False)
+        category[(category == _UNKNOWN) & on_stream] = KinetoCategory.KERNEL
         category[(category == _UNKNOWN) & equals("pid", _BEFORE_KINETO)] = KinetoCategory.OPERATOR
         others = pc.coalesce(pc.struct_field(events, "cat"), pc.struct_field(events, "pid"), "")
-        unread.update(
-            {one["values"]: one["counts"] for one in others.filter(category < 0).value_counts().to_pylist()}
-        )
+        counts = others.filter(category < 0).value_counts().to_pylist()
+        unread.update({one["values"]: one["counts"] for one in counts})
     kept = category > 0
     is_old, category = equals("cat", "Operator")[kept], category[kept]
     events = events.filter(kept)
@@ -136,9 +132,7 @@ def _columns(
     start = nanoseconds(field["ts"])
     length = np.where(category == KinetoCategory.MEMORY, 0, nanoseconds(field["dur"]))
     if field["name"].null_count or (start == ABSENT).any() or (length == ABSENT).any():
-        raise ProfileError(
-            path, "it is damaged (an event has no name, start or length); copy or record it again"
-        )
+        raise ProfileError(path, _DAMAGED)
     texts = {
         "name": field["name"],
         "thread": pc.binary_join_element_wise(field["pid"], field["tid"], "\n", null_handling="replace"),

@@ -27,14 +27,13 @@ def gpu_work(space: Space) -> Work:
     def site(kernel: int, tf_op: int, outermost: int, annotation: int, shape: int) -> Site | None:
         first = _ANNOTATION_TAIL.split(texts[annotation], maxsplit=1)[0]
         op = origin_op(texts[tf_op]) or origin_op(texts[outermost]) or origin_op(first)
-        return (
-            Site(op, Evidence.KERNEL, texts[kernel], (0, texts[kernel]), inputs=texts[shape]) if op else None
-        )
+        if not op:
+            return None
+        return Site(op, Evidence.KERNEL, texts[kernel], (0, texts[kernel]), inputs=texts[shape])
 
     stats = (space.stat(name, plain) for name in ("tf_op", "level 0", "annotation", "shape"))
-    return combine(
-        [describe(plain, [space.name[plain], *stats], site), compiled_work(space, rows[is_compiled])]
-    )
+    named = describe(plain, [space.name[plain], *stats], site)
+    return combine([named, compiled_work(space, rows[is_compiled])])
 
 
 def tpu_work(space: Space) -> Work:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import ABSENT, Integers, Mask, distinct, holds, is_among, lookup
-from ...arrays.spans import holder, union
+from ...arrays import ABSENT, Integers, Mask, distinct, holds, is_among, lookup, mapped
+from ...arrays.spans import in_any
 from ...schema import Category
 from ..categories import runtime_category, work_category
 from .frames import python_calls
@@ -71,13 +71,11 @@ def categorise(space: Space, work: Work) -> tuple[Integers, Integers]:
 
     unnamed = space.rows(Role.GPU_STREAM, Role.TPU_OPS)
     category[space.rows(Role.TPU_FRAMEWORK_OPS, Role.DEVICE_STEPS)] = DROPPED
-    code, first = distinct(space.name[unnamed])
-    kinds = [work_category("", texts[text]) for text in space.name[unnamed[first]].tolist()]
-    name[unnamed], category[unnamed] = space.name[unnamed], np.array(kinds, np.int8)[code]
+    name[unnamed] = space.name[unnamed]
+    category[unnamed] = mapped(lambda text: work_category("", texts[text]), np.int8, name[unnamed])
     programs = space.rows(Role.TPU_MODULES)
-    code, first = distinct(space.name[programs])
-    bare = [texts.number(texts[text].partition("(")[0]) for text in space.name[programs[first]].tolist()]
-    name[programs], category[programs] = np.array(bare, np.int32)[code], Category.PROGRAM
+    bare = mapped(lambda text: texts.number(texts[text].partition("(")[0]), np.int32, space.name[programs])
+    name[programs], category[programs] = bare, Category.PROGRAM
 
     _ops(space, work, name, category)
     _tensorflow_calls(space, threads, name, category)
@@ -109,9 +107,8 @@ def _ops(space: Space, work: Work, name: Integers, category: Integers) -> None:
     def of_site(site: Site) -> int:
         if site.evidence is Evidence.LAUNCH or (has_instructions and RUNS_PROGRAM.fullmatch(site.op.type)):
             return Category.FRAMEWORK
-        opcode = (
-            site.instruction.opcode if site.instruction else site.part[1] if site.program is not None else ""
-        )
+        by_name = site.part[1] if site.program is not None else ""
+        opcode = site.instruction.opcode if site.instruction else by_name
         return work_category(site.op.type, site.kernel or "", site.hlo_category or opcode)
 
     rows = work.row
@@ -133,11 +130,9 @@ def _tensorflow_calls(space: Space, threads: Integers, name: Integers, category:
     eager = threads[space.name[threads] == texts.find("EagerExecute")]
     computes = category[eager] == Category.KERNEL
     op, is_function = space.stat("eager_op", eager), space.stat("is_func", eager) != 0
-    ops, code = np.unique(op, return_inverse=True)
-    names = [
-        texts.number(_CONCRETE_FUNCTION.sub(r"\1", texts[text]) or "EagerExecute") for text in ops.tolist()
-    ]
-    name[eager] = np.array(names, np.int32)[code]
+    name[eager] = mapped(
+        lambda text: texts.number(_CONCRETE_FUNCTION.sub(r"\1", texts[text]) or "EagerExecute"), np.int32, op
+    )
     kernels = threads[space.name[threads] == texts.find("EagerKernelExecute")]
     owner = space.around(eager, kernels)
     has_kernel = np.bincount(owner + 1, minlength=len(eager) + 1)[1:] > 0
@@ -148,9 +143,7 @@ def _tensorflow_calls(space: Space, threads: Integers, name: Integers, category:
 
     state = space.stat("tf_function_call", threads)
     calls, state = threads[state > 0], state[state > 0]
-    is_traced = np.isin(
-        state, [text for text in np.unique(state).tolist() if texts[text].startswith("traced")]
-    )
+    is_traced = mapped(lambda text: texts[text].startswith("traced"), bool, state)
     category[calls] = np.where(is_traced, Category.COMPILATION, Category.FUNCTION)
 
     # Keras's training and validation share one name, and each is traced on its own. So is a last, smaller
@@ -185,23 +178,15 @@ def _drop_inner_events(
     """Most events are a framework's inner workings. Ops, linked ones and those between calls stay."""
     kind, lane = category[threads], space.lane[threads]
     is_call = is_among(kind, (Category.FUNCTION, Category.DISPATCH, Category.OP))
-    runs_python = (
-        np.bincount(
-            lane[is_call | (kind == Category.LIBRARY) | space.has("step_num")[threads]],
-            minlength=len(space.lanes),
-        )
-        > 0
-    )
-    is_minor = (
-        is_among(kind, (Category.FRAMEWORK, Category.ANNOTATION, Category.LIBRARY))
-        & ~space.range_lanes()[lane]
-    )
+    in_python = is_call | (kind == Category.LIBRARY) | space.has("step_num")[threads]
+    runs_python = np.bincount(lane[in_python], minlength=len(space.lanes)) > 0
+    del in_python
+    is_minor = is_among(kind, (Category.FRAMEWORK, Category.ANNOTATION, Category.LIBRARY))
+    is_minor &= ~space.range_lanes()[lane]
     is_inner = is_minor & ~runs_python[lane]
     for one in np.flatnonzero(runs_python).tolist():
         calls, others = threads[is_call & (lane == one)], np.flatnonzero(is_minor & (lane == one))
-        is_inner[others] = (
-            holder(*union(space.start[calls], space.end[calls]), space.start[threads[others]]) >= 0
-        )
+        is_inner[others] = in_any(space.start[calls], space.end[calls], space.start[threads[others]])
     is_needed: Mask = space.has("_p") | space.has("_c") | space.has("correlation_id")
     is_needed[work.row] = True
     inner = threads[is_inner]

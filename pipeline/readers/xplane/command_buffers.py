@@ -39,9 +39,8 @@ def match_kernels(
         if not module:
             continue
         kernels, kernel = np.unique(space.name[rows[events]], return_inverse=True)
-        outside = {
-            texts[text].rpartition("::")[2] for text in np.unique(hlo_op[of_program == number]).tolist()
-        }
+        ran = np.unique(hlo_op[of_program == number]).tolist()
+        outside = {texts[text].rpartition("::")[2] for text in ran}
         groups = _sharing(module, [texts[text] for text in kernels.tolist()], outside)
         sizes = np.array([len(group) for group in groups], np.int64)
 
@@ -52,9 +51,8 @@ def match_kernels(
         # Launches that do not come out even were cut off, or have other sharers; then the name alone counts.
         size = np.maximum(sizes[kernel], 1)
         turn = np.where(np.bincount(series)[series] % size == 0, turn % size, 0)
-        matched[events] = np.where(
-            sizes[kernel] > 0, len(found) + (np.cumsum(sizes) - sizes)[kernel] + turn, -1
-        )
+        first_of_group = len(found) + np.cumsum(sizes) - sizes
+        matched[events] = np.where(sizes[kernel] > 0, first_of_group[kernel] + turn, -1)
         found += [instruction for group in groups for instruction in group]
     return found, matched
 

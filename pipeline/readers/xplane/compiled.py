@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from ...arrays import ABSENT, Integers, nullable
 from ..categories import kernel_function
-from ..hlo.module import Module
 from ..hlo.origins import find_origins
 from .command_buffers import COMMAND_BUFFER, match_kernels
 from .names import Op, instruction_op, origin_op, xla_op
@@ -37,9 +36,8 @@ def compiled_work(space: Space, rows: Integers) -> Work:
         base = Site(instruction_op(name), Evidence.KERNEL, texts[kernel], (key, name), texts[module])
         if COMMAND_BUFFER.fullmatch(name):
             function = kernel_function(texts[kernel])
-            return base._replace(
-                op=Op(f"{name}/{function}", function), part=(key, texts[kernel]), unmatched=True
-            )
+            op = Op(f"{name}/{function}", function)
+            return base._replace(op=op, part=(key, texts[kernel]), unmatched=True)
         if found and name in found.launched:
             return base._replace(instruction=found.launched[name])
         given = texts[tf_op] if origin_op(texts[tf_op]) else texts[scope]
@@ -56,9 +54,8 @@ def name_ops(sites: Sequence[Site]) -> list[Site]:
         if site.instruction:
             origin = origins[site.instruction]
             name = origin.name if origin.name and _is_unnamed(site) else site.op.name
-            site = site._replace(
-                op=Op(name, origin.type or site.op.type), stack=origin.stack or site.stack, origin=origin
-            )
+            op = Op(name, origin.type or site.op.type)
+            site = site._replace(op=op, stack=origin.stack or site.stack, origin=origin)
         named.append(site)
     return _kept_apart(named)
 
@@ -74,14 +71,12 @@ def _kept_apart(sites: list[Site]) -> list[Site]:
     """
     sizes: dict[str, dict[str, int]] = defaultdict(dict)
     for site in filter(_is_unnamed, sites):
-        module = site.instruction.module if site.instruction else None
-        program = _program_name(site, module)
-        size = len(module.launched) if module else 0
+        program, size = _program_name(site), len(site.instruction.module.launched) if site.instruction else 0
         sizes[site.op.name][program] = max(size, sizes[site.op.name].get(program, 0))
     keeper = {name: max(sorted(programs), key=programs.__getitem__) for name, programs in sizes.items()}
 
     def apart(site: Site) -> Site:
-        program = _program_name(site, site.instruction.module if site.instruction else None)
+        program = _program_name(site)
         if program == keeper[site.op.name] or not program:
             return site
         return site._replace(op=Op(f"{program}/{site.op.name}", site.op.type))
@@ -89,8 +84,8 @@ def _kept_apart(sites: list[Site]) -> list[Site]:
     return [apart(site) if _is_unnamed(site) else site for site in sites]
 
 
-def _program_name(site: Site, module: Module | None) -> str:
-    return module.name if module else site.program or ""
+def _program_name(site: Site) -> str:
+    return site.instruction.module.name if site.instruction else site.program or ""
 
 
 def work_figures(space: Space, work: Work, runs: Integers) -> dict[str, pa.Array]:
@@ -107,9 +102,8 @@ def work_figures(space: Space, work: Work, runs: Integers) -> dict[str, pa.Array
     for column, stat in (("float_ops", "flops"), ("bytes_accessed", "bytes_accessed")):
         if all(n is None for n in counted[column]) and not space.has(stat).any():
             continue
-        each = np.array([-1 if n is None or n > _LARGEST else n for n in counted[column]], np.int64)[
-            work.site
-        ]
+        of_site = np.array([-1 if n is None or n > _LARGEST else n for n in counted[column]], np.int64)
+        each = of_site[work.site]
         recorded = space.stat(stat, work.row)
         values = np.where(recorded >= 0, recorded * np.maximum(space.occurrences[work.row], 1), each * runs)
         missing = (recorded < 0) & (each < 0)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...arrays import Integers, Mask, distinct, places, sums
+from ...arrays import Integers, Mask, distinct, numbered, places, sums
 from .space import Space
 from .work import Evidence, Work
 
@@ -20,17 +20,14 @@ def part_runs(space: Space, work: Work) -> Integers:
     if not len(compiled):
         return count
     sites = work.sites
-    site_part, site_kernel = (
-        _numbered([site.part for site in sites]),
-        _numbered([site.kernel for site in sites]),
-    )
-    site_kernel, first = distinct(site_part, site_kernel)
+    site_part = numbered(site.part for site in sites)[1]
+    site_kernel, first = distinct(site_part, numbered(site.kernel for site in sites)[1])
     rows, kernel = work.row[compiled], site_kernel[work.site[compiled]]
     is_main = _best(site_part[first], sums(kernel, space.end[rows] - space.start[rows], len(first)))
 
     # An instruction outside all loops and branches runs as often as its program, which most of them tell.
     launches = np.bincount(kernel, minlength=len(first))
-    program = _numbered([sites[site].part[0] for site in first.tolist()])
+    program = numbered(sites[site].part[0] for site in first.tolist())[1]
     outermost = [sites[site].instruction for site in first.tolist()]
     plain = np.flatnonzero(is_main & np.array([bool(each and each.body_of.is_entry) for each in outermost]))
     plain = plain[np.lexsort((launches[plain], program[plain]))]
@@ -53,22 +50,17 @@ def call_counts(work: Work, site_node: Integers, runs: Integers) -> Integers:
     the node's most frequent part counts its calls, and the other events add none. The calls in several
     programs add up.
     """
-    site_part, first = distinct(site_node, _numbered([(site.evidence, site.part) for site in work.sites]))
+    site_part, first = distinct(site_node, numbered((site.evidence, site.part) for site in work.sites)[1])
     part = site_part[work.site]
     node, total = site_node[first], sums(part, runs, len(first))
     evidence = np.array([work.sites[site].evidence for site in first.tolist()], np.int64)
-    program = _numbered([work.sites[site].part[0] for site in first.tolist()])
+    program = numbered(work.sites[site].part[0] for site in first.tolist())[1]
     leads = _best(distinct(node, evidence, program)[0], total)
 
     kind, one = distinct(node, evidence)
     calls = sums(kind[leads], total[leads], len(one))
     chosen = _best(node[one], evidence[one] != Evidence.LAUNCH, calls, evidence[one])
     return np.where((leads & chosen[kind])[part], runs, 0)
-
-
-def _numbered(values: list[object]) -> Integers:
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
 
 
 def _best(group: Integers, *merits: Integers | Mask) -> Mask:

@@ -9,8 +9,8 @@ import re
 
 import numpy as np
 
-from ...arrays import Integers, distinct, holds
-from ...arrays.spans import holder, union
+from ...arrays import Integers, for_distinct, holds, passing
+from ...arrays.spans import in_any
 from ...schema import Category
 from ...schema.libraries import STANDARD_MODULES
 from ..events import python_frame
@@ -66,14 +66,12 @@ def python_calls(space: Space, rows: Integers, names: Integers, categories: Inte
         # caller, and so does any library's function that another one calls.
         is_library = category == Category.LIBRARY
         is_brief = (space.end[own] - space.start[own] < _BRIEF_PS) & space.named(own, _ANONYMOUS.fullmatch)
-        categories[own] = np.where(
-            is_library & (is_brief | holds(is_library, space.parents(own))), -1, category
-        )
+        is_hidden = is_library & (is_brief | holds(is_library, space.parents(own)))
+        categories[own] = np.where(is_hidden, -1, category)
 
 
 def _of_thread(space: Space, rows: Integers) -> tuple[Integers, Integers]:
-    name, first = distinct(space.name[rows])
-    texts = [space.texts[text] for text in space.name[rows[first]].tolist()]
+    texts, name = for_distinct(space.texts.__getitem__, space.name[rows])
     frames = [_FRAME.fullmatch(text) for text in texts]
     keys = [f"{frame[1]} {frame[3]}" if frame else "" for frame in frames]
     is_library = [
@@ -84,17 +82,14 @@ def _of_thread(space: Space, rows: Integers) -> tuple[Integers, Integers]:
     ]
 
     # An unknown file that only a library ever calls is part of that library.
-    opaque = [
-        known and bool(key) and not _CALLS_BACK.match(key)
-        for known, key in zip(is_library, keys, strict=True)
-    ]
-    below = rows[np.array(opaque, bool)[name]]
-    in_reach = holder(*union(space.start[below], space.end[below]), space.start[rows]) < 0
+    is_opaque = np.array(is_library, bool) & passing(lambda key: key and not _CALLS_BACK.match(key), keys)
+    below = rows[is_opaque[name]]
+    in_reach = ~in_any(space.start[below], space.end[below], space.start[rows])
     reached = np.flatnonzero(np.bincount(name[in_reach])).tolist()
     own_files = {frame[1] for place in reached if (frame := frames[place]) and not is_library[place]}
 
-    fetches = rows[np.array([bool(_FETCHES.fullmatch(key)) for key in keys], bool)[name]]
-    in_fetch = holder(*union(space.start[fetches], space.end[fetches]), space.start[rows]) >= 0
+    fetches = rows[passing(_FETCHES.fullmatch, keys)[name]]
+    in_fetch = in_any(space.start[fetches], space.end[fetches], space.start[rows])
 
     def describe(place: int, in_fetch: int) -> tuple[str, int]:
         frame, key = frames[place], keys[place]
@@ -110,7 +105,6 @@ def _of_thread(space: Space, rows: Integers) -> tuple[Integers, Integers]:
         is_fetch = _FETCHES.fullmatch(key) or (in_fetch and category is Category.PYTHON)
         return text, Category.INPUT if is_fetch else category
 
-    code, first = distinct(name, in_fetch)
-    described = [describe(name[row], in_fetch[row]) for row in first.tolist()]
+    described, code = for_distinct(describe, name, in_fetch)
     numbers = np.array([space.texts.number(text) for text, _ in described], np.int64)
     return numbers[code], np.array([category for _, category in described], np.int8)[code]

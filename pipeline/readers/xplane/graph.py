@@ -16,7 +16,6 @@ import pyarrow as pa
 
 from ... import schema
 from ...arrays import Integers
-from ..events import Events, node_devices
 from ..hlo.module import Instruction, Module
 from ..hlo.origins import Origin
 from ..profile import Stack, frame_table, make_table
@@ -40,7 +39,6 @@ class _Costliest(NamedTuple):
 class _Node:
     name: str
     op: str = UNKNOWN_TYPE
-    devices: set[str] = field(default_factory=set)
     stack: Stack = ()
     inputs: str = ""
     outputs: tuple[str, str] = ("", "")  # an instruction whose program is not in the file, and its shapes
@@ -100,7 +98,6 @@ class Graph:
         numbers = self.add_ops((node.name, node.op) for node in other._nodes).tolist()
         for number, theirs in zip(numbers, other._nodes, strict=True):
             node = self._nodes[number]
-            node.devices |= theirs.devices
             node.stack = min(node.stack or theirs.stack, theirs.stack or node.stack)
             node.inputs, node.outputs = max(node.inputs, theirs.inputs), max(node.outputs, theirs.outputs)
             if theirs.costliest:
@@ -110,11 +107,6 @@ class Graph:
             node.producers.update((numbers[producer], None) for producer in theirs.producers)
         return np.array(numbers, np.int64)
 
-    def place(self, events: Events) -> None:
-        """Records on which devices the nodes ran."""
-        for number, device in node_devices(events):
-            self._nodes[number].devices.add(device)
-
     def tables(self) -> dict[str, pa.Table]:
         nodes = self._nodes
         stacks = {stack: number for number, stack in enumerate(sorted({n.stack for n in nodes} - {()}))}
@@ -123,8 +115,6 @@ class Graph:
             schema.NODES,
             name=[node.name for node in nodes],
             op=[node.op for node in nodes],
-            device=[min(node.devices) if len(node.devices) == 1 else None for node in nodes],
-            types=[[node.op, *sorted(node.devices)] for node in nodes],
             input_shapes=[node.costliest.inputs if node.costliest else inputs[node.inputs] for node in nodes],
             output_shapes=[_output_shapes(node) for node in nodes],
             dtype=[(node.costliest and node.costliest.dtype) or None for node in nodes],

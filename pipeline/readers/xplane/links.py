@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from ...arrays import ABSENT, Integers, Mask, bounds, distinct, is_among, joined, latest, lookup, pick
+from ...arrays import ABSENT, Integers, Mask, bounds, distinct, is_among, joined, latest, lookup, mapped, pick
 from ...schema import Category, FlowKind
 from ..events import Flows, all_flows, flows
 from .space import Role, Space
@@ -30,10 +30,11 @@ def recorded_steps(space: Space) -> tuple[Integers, Integers, Integers]:
     if not len(markers):
         markers = space.rows(Role.DEVICE_STEPS)
 
+    def number_in(text: int) -> int:
+        return int(match[1]) if (match := _LAST_NUMBER.search(space.texts[text])) else ABSENT
+
     name = space.stat("step_name", markers)
-    codes, first = distinct(name := np.where(name > 0, name, space.name[markers]))
-    matches = (_LAST_NUMBER.search(space.texts[text]) for text in name[first].tolist())
-    in_name = np.array([int(match[1]) if match else ABSENT for match in matches], np.int64)[codes]
+    in_name = mapped(number_in, np.int64, np.where(name > 0, name, space.name[markers]))
     group, number = space.stat("group_id", markers), space.stat("step_num", markers)
     for fallback in (in_name, group):
         number = np.where(number == ABSENT, fallback, number)
@@ -54,10 +55,8 @@ def find_flows(space: Space, kept: Mask, category: Integers, name: Integers, mar
     producer, asks = offers[found[found >= 0]], asks[found >= 0]
     is_hand_off = space.on_host[asks]
 
-    callers, kernels = (
-        np.flatnonzero(space.has("correlation_id") & space.on_host & kept),
-        space.rows(Role.GPU_STREAM),
-    )
+    callers = np.flatnonzero(space.has("correlation_id") & space.on_host & kept)
+    kernels = space.rows(Role.GPU_STREAM)
     launch = lookup(space.stat("correlation_id", callers), space.stat("correlation_id", kernels))
     ops, programs = space.rows(Role.TPU_OPS, Role.TPU_FRAMEWORK_OPS), space.rows(Role.TPU_MODULES)
     ops = ops[kept[ops]]

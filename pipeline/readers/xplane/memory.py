@@ -63,16 +63,8 @@ def memory_events(space: Space, rows: Integers) -> MemoryEvents:
     origin = np.where(source < 0, origin, origin[source])
     ops = {text: named for text in np.unique(origin).tolist() if (named := origin_op(texts[text]))}
     op = lookup(np.array(list(ops), np.int64), origin)
-    return MemoryEvents(
-        allocators,
-        list(ops.values()),
-        rows,
-        allocator,
-        op,
-        is_allocation,
-        np.where(size < 0, ABSENT, size),
-        source,
-    )
+    size = np.where(size < 0, ABSENT, size)
+    return MemoryEvents(allocators, list(ops.values()), rows, allocator, op, is_allocation, size, source)
 
 
 def _allocator(name: str, chip: int) -> Allocator:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ...arrays import ABSENT, Integers, Mask, follow, is_among, narrow, nullable, pick, true_rows
+from ...arrays.trees import row_places
 from ...schema import Category, FlowKind, TrackKind
 from ...schema.collectives import collective_name
 from ..categories import kernel_function
@@ -54,9 +54,8 @@ def to_recording(space: Space, identity: bytes) -> Recording:
     settle_compiled(space, on_host)
 
     programs, program_id = programs_run(work)
-    header = Header(
-        space.hostname, space.origin_ns, int(space.end.max(initial=0)), identity, programs=programs
-    )
+    length = int(space.end.max(initial=0))
+    header = Header(space.hostname, space.origin_ns, length, identity, programs=programs)
     header.device_models, header.notes = space.device_models, space.notes + compiled_notes(space, work)
     header.notes += [] if work.sites else [_NO_OPS]
     _add_losses(space, header, category)
@@ -64,8 +63,7 @@ def to_recording(space: Space, identity: bytes) -> Recording:
     figures, calls = work_figures(space, work, runs), narrow(call_counts(work, node, runs))
     del runs, on_host
 
-    slice_id: Any = np.full(len(space.lane) + 1, -1, np.int32)
-    slice_id[rows] = np.arange(len(rows), dtype=np.int32)
+    slice_id = row_places(rows, len(space.lane))
     memory = _memory(space, graph, work.row[hosted], node[work.site[hosted]], rows, category, slice_id)
     linked = linked._replace(source=slice_id[linked.source], target=slice_id[linked.target])
     of_work, numbered, tracks = slice_id[work.row], slice_id[numbered], _tracks(space)
@@ -80,9 +78,8 @@ def to_recording(space: Space, identity: bytes) -> Recording:
 
     details = {key: scattered(len(track), of_work, column) for key, column in figures.items()}
     if len(numbered):
-        details["recorded_step"] = scattered(
-            len(track), numbered[numbered >= 0], pa.array(numbers[numbered >= 0])
-        )
+        kept = numbered >= 0
+        details["recorded_step"] = scattered(len(track), numbered[kept], pa.array(numbers[kept]))
     if programs:
         details["program_id"] = nullable(column := of_slices(narrow(program_id)[work.site], -1), column < 0)
     if len(collectives := np.flatnonzero(category == Category.COLLECTIVE)):
@@ -100,7 +97,6 @@ def to_recording(space: Space, identity: bytes) -> Recording:
         tracks, space.texts.all, track, parent, start, end, category, name, *figured, linked, details
     )
     _set_input_work_apart(events)
-    graph.place(events)
     return Recording(header, events, graph, *memory)
 
 

@@ -18,9 +18,9 @@ from ...arrays import ABSENT, Integers, Mask, integers, joined, latest, lookup, 
 from ...arrays.spans import parents
 from ...errors import ProfileError
 from ...protos import xplane_pb2
+from ..clock import FARTHEST_PS, clear_impossible
 from ..events import HOST_DEVICE
 from ..hlo.programs import Programs
-from ..profile import NOTEWORTHY_LOSS
 from ..wire import as_text, decode
 from .pieces import Span, plane_parts, space_parts
 from .stats import TEXTS, StatNames, Stats, Texts
@@ -45,9 +45,6 @@ _BUILTINS = ["$<unknown> append", *(f"$builtins {name}" for name in ("getattr", 
 _DROPPED = re.compile(r"dropp|overflow|truncat|buffer.* full|too many", re.IGNORECASE)
 # A line's clock counts from the capture's start or, if it shows more than this, from 1970.
 _WALL_CLOCK_NS = 10**17
-# Bounds that keep sums and differences of times within 64 bits: 13 days and 3 days.
-_FARTHEST_PS = 2**60
-_LONGEST_PS = 2**58
 
 
 class Role(IntEnum):
@@ -238,11 +235,8 @@ class Space:
         for field, parts in self._metadata.items():
             parts.append(self.texts.add(metadata.field(field)))
 
-        unwanted = ids[
-            np.isin(
-                self._metadata["name"][-1], [self.texts.find(name) for name in _POOL_INSTANTS + _BUILTINS]
-            )
-        ]
+        unwanted_names = [self.texts.find(name) for name in _POOL_INSTANTS + _BUILTINS]
+        unwanted = ids[np.isin(self._metadata["name"][-1], unwanted_names)]
         row = sum(lane.event_count for lane in self.lanes)
         for batch in _in_batches(self._events_of(lines, kind, device, unwanted)):
             events = decode(xplane_pb2.XEvent, batch, self.path)
@@ -278,9 +272,9 @@ class Space:
         if self.origin_ns is None:
             self.origin_ns = min((clock for clock in clocks if clock > _WALL_CLOCK_NS), default=None)
         clocks = [clock - (self.origin_ns or 0) if clock > _WALL_CLOCK_NS else clock for clock in clocks]
-        base = np.array([max(-_FARTHEST_PS, min(1000 * clock, _FARTHEST_PS)) for clock in clocks], np.int64)
+        base = np.array([max(-FARTHEST_PS, min(1000 * clock, FARTHEST_PS)) for clock in clocks], np.int64)
         start, duration = (np.frombuffer(column, np.int64) for column in self._times_ps.values())
-        np.clip(start, -_FARTHEST_PS, _FARTHEST_PS, out=start)
+        np.clip(start, -FARTHEST_PS, FARTHEST_PS, out=start)
         start += base[self.lane]
 
         # A TPU op's length is exact on the device's own clock. Steps and modules keep to the host's.
@@ -289,15 +283,9 @@ class Space:
         timed = (own_start != ABSENT) & (own_duration != ABSENT)
         duration[rows[timed]] = own_duration[timed]
         self.device_start = start.copy() if timed.any() else start
-        self.device_start[rows[timed]] = np.clip(own_start[timed], -_FARTHEST_PS, _FARTHEST_PS)
+        self.device_start[rows[timed]] = np.clip(own_start[timed], -FARTHEST_PS, FARTHEST_PS)
 
-        impossible = (duration < 0) | (duration > _LONGEST_PS)
-        if impossible.any():
-            self.notes.append(f"{impossible.sum()} events have an impossible duration; they count as 0.")
-            duration[impossible] = 0
-            self.lost_events |= bool(impossible.mean() > NOTEWORTHY_LOSS)
-        if duration.sum(dtype=np.float64) >= 2.0**63:
-            raise ProfileError(self.path, "it is damaged (its times are too large to add up)")
+        self.lost_events |= clear_impossible(duration, self.path, self.notes)
         return start, np.add(start, duration, out=duration)
 
 

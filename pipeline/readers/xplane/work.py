@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Integers, distinct, joined, narrow, pick
+from ...arrays import Integers, for_distinct, joined, narrow, passing, pick
 from ..hlo.module import Instruction
 from ..hlo.origins import Origin
 from ..profile import Stack
@@ -53,13 +53,12 @@ class Work:
 
     def where(self, test: Callable[[Site], object]) -> Integers:
         """The events whose site passes the test."""
-        return np.flatnonzero(np.array([bool(test(site)) for site in self.sites], bool)[self.site])
+        return np.flatnonzero(passing(test, self.sites)[self.site])
 
 
 def describe(rows: Integers, columns: Sequence[Integers], make: Callable[..., Site | None]) -> Work:
     """Calls `make` once with each distinct row of `columns`, and keeps the events that get a site."""
-    codes, first = distinct(*columns)
-    made = [make(*values) for values in zip(*(column[first].tolist() for column in columns), strict=True)]
+    made, codes = for_distinct(make, *columns)
     is_site = np.array([site is not None for site in made], bool)
     site = pick(np.where(is_site, np.cumsum(is_site) - 1, -1), codes)
     kept = site >= 0

@@ -13,6 +13,7 @@ from itertools import zip_longest
 import numpy as np
 import pyarrow as pa
 
+from ....arrays import numbered
 from ....readers.formulas import Unknown
 from ..call import MAX_RANK, Shape, is_known, parse_attribute, with_batch
 from ..rules import plain_op
@@ -73,11 +74,9 @@ class _Graph:
         for node, name, value in zip(*columns.values(), strict=True):
             settings[node].append((name, value))
         self._settings, self._parse = settings, cache(parse_attribute)
-        numbers: dict[tuple[object, ...], int] = {}
-        self.kinds = [  # equal for nodes that differ in their inputs alone
-            numbers.setdefault((op, *own, None, *given), len(numbers))
-            for op, own, given in zip(self.ops, settings, self.given, strict=True)
-        ]
+        # Equal for nodes that differ in their inputs alone.
+        facts = zip(self.ops, settings, self.given, strict=True)
+        self.kinds = numbered((op, *own, None, *given) for op, own, given in facts)[1].tolist()
 
     def producers_first(self, wanted: Iterable[int]) -> Iterator[int]:
         """`wanted`, and all that can tell something about them or their inputs, each after its producers."""
