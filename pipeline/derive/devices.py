@@ -109,13 +109,13 @@ def _collective_calls(events: Events, rows: Integers, work: Spans, step: Integer
     """One device's rows of `collectives`. `ordinal` lets SQL match them with those of the other devices."""
     rows, since = _in_turn(events, rows)
     facts = {name: events.details[name].take(rows) for name in _FACTS if name in events.details}
-    names, computing = collective_names(events, rows), work.of(Part.COMPUTE)
+    names = collective_names(events, rows)
     group = integers(facts["process_group"].indices, -1) if "process_group" in facts else np.zeros_like(rows)
     key, _ = distinct(step[rows], group, integers(names.indices))
     order = np.argsort(key, kind="stable")
     ordinal = np.empty(len(rows), np.int64)
     ordinal[order] = places(key[order])
-    busy, end = union(computing.start, computing.end), events.end[rows]
+    busy, end = work.of(Part.COMPUTE).union(), events.end[rows]
     return facts | {
         "slice_id": rows,
         "step": step[rows],

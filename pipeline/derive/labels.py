@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Integers, Mask, for_distinct, joined, narrow, passing
+from ..arrays.spans import Intervals, union
 from ..schema import Category, Part
 
 
@@ -47,6 +48,9 @@ class Spans:
 
     def where(self, test: Callable[[Label], object]) -> Mask:
         return passing(test, self.labels)[self.label]
+
+    def union(self) -> Intervals:
+        return union(self.start, self.end)
 
     def of(self, *parts: Part) -> Spans:
         if not any(label.part in parts for label in self.labels):

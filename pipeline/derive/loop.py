@@ -133,7 +133,7 @@ def loop_spans(events: Events, loop: Loop) -> Spans:
         alike(IN_MODULES, *_times(events, rows[category == Category.MODULE])),
         framework,
         compiling(events, loop),
-        _input_waits(events, loop, union(framework.start, framework.end)),
+        _input_waits(events, loop, framework.union()),
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..arrays import ABSENT, Integers, distinct, is_among, joined, nullable, pick, sums
-from ..arrays.spans import boundaries, holder, in_any, open_until, topmost, union
+from ..arrays.spans import boundaries, holder, in_any, open_until, topmost
 from ..readers.events import Columns, labels
 from ..schema import Category, Part
 from .labels import BETWEEN_STEPS, COMPUTE, OTHER_FRAMEWORK, WITHIN_STEPS, Spans, alike, together
@@ -58,8 +58,7 @@ def _with_libraries(loop: Spans, library: Spans) -> Spans:
     runs_step = np.searchsorted(entered, library.start) < np.searchsorted(entered, library.end)
     running, weak = library.take(runs_step), library.take(~runs_step)
     running = running.take(~in_any(framework.start, framework.end, running.start))
-    hiding = loop.take(loop.where(lambda label: label.category is not Category.MODULE))
-    taken = union(hiding.start, hiding.end)
+    taken = loop.take(loop.where(lambda label: label.category is not Category.MODULE)).union()
     weak = weak.take(weak.end > pick(taken[1], holder(*taken, weak.start), ABSENT))
     return together(alike(OTHER_FRAMEWORK, running.start, running.end), loop, weak)
 
@@ -120,7 +119,7 @@ def _account(
 
 def _times(periods: Periods, spans: Spans, computing: Spans) -> tuple[Integers, Integers, Integers]:
     """The time of each label in each period. Where nothing computes, it goes to the last open span."""
-    busy, cuts = union(computing.start, computing.end), boundaries(spans.start, spans.end, *periods[1:])
+    busy, cuts = computing.union(), boundaries(spans.start, spans.end, *periods[1:])
     period = holder(periods.start, periods.end, cuts[:-1])
     idle = np.diff(cuts) - np.diff(open_until(*busy, cuts))
     inside = (period >= 0) & (idle > 0)
