@@ -1,11 +1,12 @@
 """Random profiles, from their bytes to the four views."""
 
 import random
+from functools import cache
 
 import pytest
 
 from tests.support.profiles import node, profile, write
-from tfprof_etl import Options, Selection, schema
+from tfprof_etl import Options, Selection, Store, schema
 
 VIEWS = ("op", "scope", "graph", "code")
 
@@ -34,14 +35,14 @@ def random_profile(rng):
     return profile(*nodes)
 
 
-@pytest.fixture
-def reports(store, tmp_path):
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
     """Twelve series, so that one query checks twelve random profiles."""
-    rng = random.Random(7)
+    rng, folder = random.Random(7), tmp_path_factory.mktemp("random")
     for number in range(12):
-        write(tmp_path / f"runs/job{number}/profile_1", random_profile(rng))
-    store.ingest(tmp_path / "runs")
-    return lambda view, **options: store.report(view, Selection(), Options(**options))
+        write(folder / f"runs/job{number}/profile_1", random_profile(rng))
+    (store := Store(folder / "store")).ingest(folder / "runs")
+    return cache(lambda view, **options: store.report(view, Selection(), Options(**options)))
 
 
 def children(rows):

@@ -11,7 +11,7 @@ GOOD = "SELECT report_id, 'hint' AS severity, 'Ours.' AS finding FROM advised_re
 
 
 @pytest.fixture
-def rule(store, tmp_path):
+def rule(store, tmp_path, no_workers):
     """Writes a rule, and returns the settings that name its folder. One job is slow, and one is quick."""
     for job, micros in (("quick", 1000), ("slow", 80_000)):
         write(tmp_path / f"runs/{job}/profile_1", profile(node("a", "Add", micros=[micros])))

@@ -5,7 +5,7 @@ from tests.support.profiles import node, profile, write
 
 
 @pytest.fixture
-def runs(tmp_path, store):
+def runs(tmp_path, store, no_workers):
     for name in ("job/night1", "job/night2", "other"):
         write(tmp_path / "runs" / name / "profile_1", profile(node("a", micros=[10, 20])))
     store.ingest(tmp_path / "runs", jobs=1)

@@ -24,7 +24,7 @@ def runs(tmp_path):
 
 
 @pytest.fixture
-def stored(cli, store, runs):
+def stored(cli, store, runs, no_workers):
     store.ingest(runs)
     return cli
 

@@ -15,11 +15,9 @@ from tests.support.profiles import write
 from tfprof_etl.cli.prompt import Words
 from tfprof_etl.cli.session import HELP, Session
 
-pytestmark = pytest.mark.usefixtures("no_workers")
-
 
 @pytest.fixture(autouse=True)
-def two_nights(store, tmp_path):
+def two_nights(store, tmp_path, no_workers):
     for night in (1, 2):
         write(tmp_path / f"runs/job/night{night}/profile_1", model(scale=night))
     store.ingest(tmp_path / "runs", jobs=1)

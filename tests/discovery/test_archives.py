@@ -18,12 +18,24 @@ pytestmark = pytest.mark.usefixtures("no_workers")
 SUFFIXES = [".zip", ".tar", ".tar.gz", ".tar.zst", ".tar.xz", ".tar.bz2"]
 
 
-@pytest.fixture
-def logs(tmp_path):
-    logs = nights(tmp_path / "plain/logs", 2)
+def write_logs(folder):
+    logs = nights(folder / "plain/logs", 2)
     write(logs / "job/profile-labels.json", b'{"team": "vision"}')
     write(logs / "job/night2/weights.bin", random.Random(1).randbytes(20_000))
     return logs
+
+
+@pytest.fixture
+def logs(tmp_path):
+    return write_logs(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    """What a store holds of the folder itself."""
+    folder = tmp_path_factory.mktemp("unpacked")
+    (store := Store(folder / "store")).ingest(write_logs(folder))
+    return contents(store)
 
 
 @pytest.fixture
@@ -45,12 +57,11 @@ def names(result):
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @pytest.mark.parametrize("inside", ["", "./", "logs/"])
-def test_an_archive_is_the_folder_that_it_holds(store, logs, tmp_path, suffix, inside):
+def test_an_archive_is_the_folder_that_it_holds(store, logs, unpacked, tmp_path, suffix, inside):
     members = {inside + name: content for name, content in files_of(logs).items()}
     path = write(tmp_path / f"backup{suffix}", archive(suffix, members))
-    (plain := Store(tmp_path / "other")).ingest(logs)
     assert statuses(store.ingest(path, jobs=1)) == {"new": 2}
-    assert contents(store) == contents(plain)
+    assert contents(store) == unpacked
     assert [run["labels"] for run in store.runs()] == [{"team": "vision"}] * 2
     for again in (path, logs):
         assert statuses(store.ingest(again)) == {"unchanged": 2}

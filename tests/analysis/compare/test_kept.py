@@ -32,7 +32,7 @@ def _morning(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def filled(store, tmp_path):
+def filled(store, tmp_path, no_workers):
     store.ingest(write_nights(tmp_path / "runs/net", 10, slow=SLOW).parent, jobs=1)
     return store
 
