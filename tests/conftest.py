@@ -1,5 +1,4 @@
 import multiprocessing
-import os
 import signal
 
 import pytest
@@ -15,10 +14,6 @@ settings.load_profile("seeded")
 
 # A shell starts a background job with Ctrl-C ignored, which the processes under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-
-# With a worker on every core, more threads would only take turns.
-if "PYTEST_XDIST_WORKER" in os.environ:
-    database._CONFIG["threads"] = 1
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -56,7 +56,7 @@ def is_among(values: npt.NDArray[Any], wanted: Iterable[int]) -> Mask:
     return found
 
 
-def passing(test: Callable[[Item], object], items: Iterable[Item]) -> Mask:
+def mask_of(test: Callable[[Item], object], items: Iterable[Item]) -> Mask:
     return np.array([bool(test(item)) for item in items], bool)
 
 
@@ -151,7 +151,7 @@ def for_distinct(make: Callable[..., Item], *columns: Integers | Mask) -> tuple[
     return list(map(make, *(column[first].tolist() for column in columns))), code
 
 
-def mapped(make: Callable[..., object], dtype: npt.DTypeLike, *columns: Integers) -> npt.NDArray[Any]:
+def map_distinct(make: Callable[..., object], dtype: npt.DTypeLike, *columns: Integers) -> npt.NDArray[Any]:
     """What `make` gives for each row. It is called once with each distinct one."""
     made, code = for_distinct(make, *columns)
     return np.array(made, dtype)[code]

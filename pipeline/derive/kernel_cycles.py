@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers, Mask, distinct, passing, previous
+from ..arrays import Integers, Mask, distinct, mask_of, previous
 from ..readers.events import Events
 from ..schema import Category, FlowKind
 from .steps import Steps
@@ -46,7 +46,7 @@ def kernel_cycles(events: Events) -> Cycles | None:
     steps = Steps(np.arange(len(began)), began, np.append(began[1:], [last]))
 
     # Like layers repeat too. Other kernels come before and after them, and the host has no business between.
-    crosses = passing(_HOST_COPY.search, events.names)[events.name]
+    crosses = mask_of(_HOST_COPY.search, events.names)[events.name]
     copies = launch[crosses & events.has(Category.COPY) & (launch >= 0)]
     visited = np.unique(steps.at(events.start[np.append(copies, events.rows(Category.SYNC))]))
     is_enclosed = all(

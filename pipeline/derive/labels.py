@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers, Mask, for_distinct, joined, narrow, passing
+from ..arrays import Integers, Mask, for_distinct, joined, mask_of, narrow
 from ..arrays.spans import Intervals, union
 from ..schema import Category, Part
 
@@ -47,7 +47,7 @@ class Spans:
         return Spans(self.labels, self.label[rows], self.start[rows], self.end[rows])
 
     def where(self, test: Callable[[Label], object]) -> Mask:
-        return passing(test, self.labels)[self.label]
+        return mask_of(test, self.labels)[self.label]
 
     def union(self) -> Intervals:
         return union(self.start, self.end)

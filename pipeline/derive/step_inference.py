@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Integers, Mask, distinct, is_among, passing
+from ..arrays import Integers, Mask, distinct, is_among, mask_of
 from ..arrays.spans import covered
 from ..arrays.trees import above
 from ..readers.events import Events
@@ -94,7 +94,7 @@ def _loop_calls(events: Events, loop: Loop) -> Integers:
     if not (events.has(Category.FUNCTION) & is_call).any():
         annotations = np.flatnonzero(events.has(Category.ANNOTATION) & loop.holds)
         names, name = _names(events, annotations)
-        is_epoch = passing(_NAMES_AN_EPOCH.fullmatch, names)
+        is_epoch = mask_of(_NAMES_AN_EPOCH.fullmatch, names)
         is_call[annotations[(np.bincount(name)[name] > 1) & ~is_epoch[name]]] = True
     rows = np.flatnonzero(is_call & (above(events.parent, is_call) < 0))
     if not events.has(*CALLS)[loop.calls].any():

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import ABSENT, Integers, bounds, distinct, follow, integers, latest, mapped
+from ..arrays import ABSENT, Integers, bounds, distinct, follow, integers, latest, map_distinct
 from ..arrays.spans import holder, parents
 from ..readers.events import Events
 from ..schema import Category, FlowKind, StepKind
@@ -49,7 +49,9 @@ class Steps:
 
 def marker_kinds(events: Events, markers: Integers) -> Integers:
     """The place among `KINDS` that each marker's name tells."""
-    return mapped(lambda name: KINDS.index(kind_of_marker(events.names[name])), np.int8, events.name[markers])
+    return map_distinct(
+        lambda name: KINDS.index(kind_of_marker(events.names[name])), np.int8, events.name[markers]
+    )
 
 
 def marked_steps(events: Events) -> tuple[Steps, Integers, list[str]] | None:

@@ -11,7 +11,18 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from ..arrays import Integers, Mask, integers, is_among, joined, mapped, narrow, no_rows, nullable, true_rows
+from ..arrays import (
+    Integers,
+    Mask,
+    integers,
+    is_among,
+    joined,
+    map_distinct,
+    narrow,
+    no_rows,
+    nullable,
+    true_rows,
+)
 from ..schema import Category, FlowKind, TrackKind
 from .profile import Loss
 
@@ -86,7 +97,7 @@ class Events:
 
     def named(self, rows: Integers, test: Callable[[str], object]) -> Mask:
         """Which of these slices have a name that passes the test."""
-        return mapped(lambda name: bool(test(self.names[name])), bool, self.name[rows])
+        return map_distinct(lambda name: bool(test(self.names[name])), bool, self.name[rows])
 
     def by_track(self, values: npt.NDArray[Any]) -> npt.NDArray[Any]:
         """For each slice, the value of its track."""

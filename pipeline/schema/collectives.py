@@ -9,7 +9,7 @@ from functools import lru_cache
 COMMUNICATES = "|".join((
     r"(?i:[nrxh]ccl|deep_ep::|nvshmem|userbuffers|cross_device_reduce)",
     r"^(gloo|mpi|ucc):|^\w*c10d\w*::|^record_param_comms$",
-    r"^MPI_(?i:\w*(send|recv|bcast|barrier|reduce|gather|scatter|alltoall|wait))",
+    r"^MPI_(?i:\w*(send|recv|bcast|barrier|reduce|gather|scatter|alltoall|wait)([vw]|all|any|some|_block)?)$",
     r"^Horovod(All|Broadcast|Grouped|Reduce)|^Collective(Reduce|Bcast|Gather|Permute|AllToAll)",
     r"(^|[^a-z]|shot)all[-_]?(reduce|gather|to[-_]?all)|All(Reduce|Gather|ToAll)|[rR]educe[-_]?[sS]catter",
     r"^(collective[-_](permute|broadcast)|psum(_scatter|_invariant)?|pmax|pmin|ppermute|send|recv)"

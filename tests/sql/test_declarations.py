@@ -52,3 +52,8 @@ def test_what_a_file_reads_is_made_for_it_and_made_again_once_stale(tmp_path):
 def test_a_relation_with_several_makers_is_the_callers_choice(tmp_path):
     with pytest.raises(LookupError, match="run_figures has not been made"):
         database(tmp_path).rows("staging/devices_matched", device="cpu")
+
+
+def test_all_that_is_created_is_private_to_its_connection():
+    shared = [name for name in scripts() if re.search(r"\bCREATE (?!(OR REPLACE )?TEMP )", code(name))]
+    assert shared == []

@@ -12,8 +12,8 @@ from tests.support.profiles import node, profile, write
 from tfprof_etl import schema
 from tfprof_etl.formats import SIGNATURES
 from tfprof_etl.ingest.known_runs import trace_kind
+from tfprof_etl.library import open_database
 from tfprof_etl.store.manifest import newest_manifest
-from tfprof_etl.store.snapshot import open_snapshot
 
 
 def night(runs, number, series="job", *, extra=0, nodes=3):
@@ -57,30 +57,19 @@ def ingest_by_folder(store, path, **options):
 
 
 def contents(store):
-    """For each run and table, the rows in the store's newest version, less their ids."""
-    snapshot, found = open_snapshot(store._backend), defaultdict(dict)
-
-    def stored(table):
-        return [row for path in snapshot.paths(table.name) for row in pq.ParquetFile(path).read().to_pylist()]
-
-    runs = stored(schema.RUNS)
-    assert len({run["name"] for run in runs}) == len(runs)
-    for table in (table for table in schema.TABLES.values() if table.owner != "store"):
-        rows = defaultdict(Counter)
-        columns = [column for column in table.columns if column.name != table.owner_column]
-        for row in stored(table):
-            rows[row[table.owner_column]][
-                repr({c.name: _as_queried(row.get(c.name), c) for c in columns})
-            ] += 1
-        for run in runs:
-            if its := rows[run[table.owner_column]]:
-                found[run["name"]][table.name] = its
+    """For each run and table, the rows that queries see, less their ids."""
+    found = defaultdict(dict)
+    with open_database(store._backend) as db:
+        runs = db.query("SELECT name, run_id, graph_id FROM runs").rows
+        assert len({run["name"] for run in runs}) == len(runs)
+        for table in (table for table in schema.TABLES.values() if table.owner != "store"):
+            rows = defaultdict(Counter)
+            for row in db.query(f"SELECT * FROM {table.name}").rows:
+                rows[row.pop(table.owner_column)][repr(row)] += 1
+            for run in runs:
+                if its := rows[run[table.owner_column]]:
+                    found[run["name"]][table.name] = its
     return dict(found)
-
-
-def _as_queried(value, column):
-    """An earlier format may have stored whole numbers."""
-    return float(value) if value is not None and column.type == "DOUBLE" else value
 
 
 def without_detail(tables):

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import Integers, for_distinct, integers, mapped, nullable, passing, pick
+from ...arrays import Integers, for_distinct, integers, map_distinct, mask_of, nullable, pick
 from ...arrays.trees import nearest
 from ...schema.collectives import collective_name
 from ..categories import kernel_function
@@ -39,8 +39,8 @@ def collective_details(calls: Calls, arithmetic: Arithmetic, rows: Integers) -> 
     element = pick(element_sizes, integers(pc.index_in(facts["dtype"], pa.array(list(TYPES))), -1), 0)
     elements = np.maximum(integers(facts["In msg nelems"]), integers(facts["Out msg nelems"])).clip(0, 2**50)
     signature = pick(arithmetic.of_event, annotation)
-    tensor = mapped(lambda at: min(arithmetic.inputs[at].bytes, 2**40), np.int64, signature)
-    copies = np.where(passing("all_gather".__eq__, names)[code], np.clip(size, 0, 2**20), 1)
+    tensor = map_distinct(lambda at: min(arithmetic.inputs[at].bytes, 2**40), np.int64, signature)
+    copies = np.where(mask_of("all_gather".__eq__, names)[code], np.clip(size, 0, 2**20), 1)
     moved = np.where(elements * element > 0, elements * element, tensor * copies)
     # Disjoint groups may share a name. Some releases list no ranks for the default group.
     ranks = facts["Process Group Ranks"]

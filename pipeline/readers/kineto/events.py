@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ...arrays import Integers, Mask, integers, is_among, lookup, narrow, nullable, passing, true_rows
+from ...arrays import Integers, Mask, integers, is_among, lookup, mask_of, narrow, nullable, true_rows
 from ...formats import MODULE_MARK
 from ...schema import StepKind
 from ...schema.step_markers import NUMBERED_MARKER, UNNUMBERED_MARKER, kind_of_marker
@@ -72,7 +72,7 @@ class Texts(NamedTuple):
         return self.distinct[int(self.code[row])]
 
     def where(self, test: Callable[[str], object]) -> Mask:
-        return passing(test, self.distinct)[self.code]
+        return mask_of(test, self.distinct)[self.code]
 
 
 class KinetoEvents:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from ... import schema
-from ...arrays import Integers, Mask, distinct, holds, narrow, no_rows, passing, pick, true_rows
+from ...arrays import Integers, Mask, distinct, holds, mask_of, narrow, no_rows, pick, true_rows
 from ...arrays.trees import above, among, depths, nearest, paths
 from ...errors import ProfileError
 from ...files.limits import MAX_SCOPE_DEPTH
@@ -66,7 +66,7 @@ class Graph:
         site = np.where(is_orphan[rows], calls.launch[rows], rows)  # where the host asked for it
         all_scopes, scope = scopes(calls)
         all_stacks, stack = stacks(calls)
-        in_checkpoint = passing(lambda one: any(_CHECKPOINT in frame.file for frame in one), all_stacks)
+        in_checkpoint = mask_of(lambda one: any(_CHECKPOINT in frame.file for frame in one), all_stacks)
         phase = _phases(calls, in_checkpoint[stack], stack)
         # A gradient takes the stack of its forward op. A collective that it happens to set off does not.
         communicates = nearest(calls.op, calls.is_collective | calls.communicates) >= 0

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import Integers, Mask, distinct, integers, nullable, passing, pick, previous
+from ...arrays import Integers, Mask, distinct, integers, mask_of, nullable, pick, previous
 from ...formats.nsight import RANGES, Export, in_process, process_of, whole
 from ..kineto.events import KinetoCategory
 from ..kineto.names import stable_name, without_numbers
@@ -48,7 +48,7 @@ def tables(export: Export, process: int, last: int, programs: set[str], notes: l
     names = [_plain(text, programs) for text in encoded.dictionary.to_pylist()]
 
     def named(test: re.Pattern[str]) -> Mask:
-        return passing(test.match, names)[code]
+        return mask_of(test.match, names)[code]
 
     thread, start, end = (integers(table[name]) for name in ("thread", "start", "end"))
     is_operator = (integers(table["suffix"]) > 0) | named(re.compile("aten::"))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import ABSENT, Integers, Mask, distinct, holds, is_among, lookup, mapped
+from ...arrays import ABSENT, Integers, Mask, distinct, holds, is_among, lookup, map_distinct
 from ...arrays.spans import in_any
 from ...schema import Category
 from ..categories import runtime_category, work_category
@@ -72,9 +72,11 @@ def categorise(space: Space, work: Work) -> tuple[Integers, Integers]:
     unnamed = space.rows(Role.GPU_STREAM, Role.TPU_OPS)
     category[space.rows(Role.TPU_FRAMEWORK_OPS, Role.DEVICE_STEPS)] = DROPPED
     name[unnamed] = space.name[unnamed]
-    category[unnamed] = mapped(lambda text: work_category("", texts[text]), np.int8, name[unnamed])
+    category[unnamed] = map_distinct(lambda text: work_category("", texts[text]), np.int8, name[unnamed])
     programs = space.rows(Role.TPU_MODULES)
-    bare = mapped(lambda text: texts.number(texts[text].partition("(")[0]), np.int32, space.name[programs])
+    bare = map_distinct(
+        lambda text: texts.number(texts[text].partition("(")[0]), np.int32, space.name[programs]
+    )
     name[programs], category[programs] = bare, Category.PROGRAM
 
     _ops(space, work, name, category)
@@ -130,7 +132,7 @@ def _tensorflow_calls(space: Space, threads: Integers, name: Integers, category:
     eager = threads[space.name[threads] == texts.find("EagerExecute")]
     computes = category[eager] == Category.KERNEL
     op, is_function = space.stat("eager_op", eager), space.stat("is_func", eager) != 0
-    name[eager] = mapped(
+    name[eager] = map_distinct(
         lambda text: texts.number(_CONCRETE_FUNCTION.sub(r"\1", texts[text]) or "EagerExecute"), np.int32, op
     )
     kernels = threads[space.name[threads] == texts.find("EagerKernelExecute")]
@@ -143,7 +145,7 @@ def _tensorflow_calls(space: Space, threads: Integers, name: Integers, category:
 
     state = space.stat("tf_function_call", threads)
     calls, state = threads[state > 0], state[state > 0]
-    is_traced = mapped(lambda text: texts[text].startswith("traced"), bool, state)
+    is_traced = map_distinct(lambda text: texts[text].startswith("traced"), bool, state)
     category[calls] = np.where(is_traced, Category.COMPILATION, Category.FUNCTION)
 
     # Keras's training and validation share one name, and each is traced on its own. So is a last, smaller

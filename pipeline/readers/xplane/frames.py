@@ -9,7 +9,7 @@ import re
 
 import numpy as np
 
-from ...arrays import Integers, for_distinct, holds, passing
+from ...arrays import Integers, for_distinct, holds, mask_of
 from ...arrays.spans import in_any
 from ...schema import Category
 from ...schema.libraries import STANDARD_MODULES
@@ -82,13 +82,13 @@ def _of_thread(space: Space, rows: Integers) -> tuple[Integers, Integers]:
     ]
 
     # An unknown file that only a library ever calls is part of that library.
-    is_opaque = np.array(is_library, bool) & passing(lambda key: key and not _CALLS_BACK.match(key), keys)
+    is_opaque = np.array(is_library, bool) & mask_of(lambda key: key and not _CALLS_BACK.match(key), keys)
     below = rows[is_opaque[name]]
     in_reach = ~in_any(space.start[below], space.end[below], space.start[rows])
     reached = np.flatnonzero(np.bincount(name[in_reach])).tolist()
     own_files = {frame[1] for place in reached if (frame := frames[place]) and not is_library[place]}
 
-    fetches = rows[passing(_FETCHES.fullmatch, keys)[name]]
+    fetches = rows[mask_of(_FETCHES.fullmatch, keys)[name]]
     in_fetch = in_any(space.start[fetches], space.end[fetches], space.start[rows])
 
     def describe(place: int, in_fetch: int) -> tuple[str, int]:

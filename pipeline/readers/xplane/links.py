@@ -6,7 +6,19 @@ import re
 
 import numpy as np
 
-from ...arrays import ABSENT, Integers, Mask, bounds, distinct, is_among, joined, latest, lookup, mapped, pick
+from ...arrays import (
+    ABSENT,
+    Integers,
+    Mask,
+    bounds,
+    distinct,
+    is_among,
+    joined,
+    latest,
+    lookup,
+    map_distinct,
+    pick,
+)
 from ...schema import Category, FlowKind
 from ..events import Flows, all_flows, flows
 from .space import Role, Space
@@ -34,7 +46,7 @@ def recorded_steps(space: Space) -> tuple[Integers, Integers, Integers]:
         return int(match[1]) if (match := _LAST_NUMBER.search(space.texts[text])) else ABSENT
 
     name = space.stat("step_name", markers)
-    in_name = mapped(number_in, np.int64, np.where(name > 0, name, space.name[markers]))
+    in_name = map_distinct(number_in, np.int64, np.where(name > 0, name, space.name[markers]))
     group, number = space.stat("group_id", markers), space.stat("step_num", markers)
     for fallback in (in_name, group):
         number = np.where(number == ABSENT, fallback, number)

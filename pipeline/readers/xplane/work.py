@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Integers, for_distinct, joined, narrow, passing, pick
+from ...arrays import Integers, for_distinct, joined, mask_of, narrow, pick
 from ..hlo.module import Instruction
 from ..hlo.origins import Origin
 from ..profile import Stack
@@ -53,7 +53,7 @@ class Work:
 
     def where(self, test: Callable[[Site], object]) -> Integers:
         """The events whose site passes the test."""
-        return np.flatnonzero(passing(test, self.sites)[self.site])
+        return np.flatnonzero(mask_of(test, self.sites)[self.site])
 
 
 def describe(rows: Integers, columns: Sequence[Integers], make: Callable[..., Site | None]) -> Work:
