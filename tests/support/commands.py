@@ -14,7 +14,7 @@ from tests.support.servers import wait_until
 _MODULES = [
     f"tfprof_etl.{name}"
     for name in (
-        "analysis.upkeep", "cli.compact", "cli.ingest", "cli.prune", "discovery.detect",
+        "analysis.upkeep", "cli.ingest", "cli.upkeep", "discovery.detect",
         "derive.graph.tables", "ingest.driver", "ingest.pool", "ingest.work", "readers.profile_proto",
         "store.prune", "store.rewrite",
     )
