@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..files.limits import MAX_REPLAYED_SLICES
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from .replay import Replay
 
 _SENDS = ("communication:send*", "communication:recv")
+_MOST_UNLIKE = 0.05  # of the mean period
 _MOST_UNPAIRED = 0.05  # of a rank's step, in sends and receives whose other side is not known
 
 
@@ -42,14 +44,14 @@ class Replayer:
         self._last: tuple[int, Replay | str] | None = None
 
     @cached_property
-    def _no_replay_reason(self) -> dict[int, str | None]:
+    def _facts(self) -> dict[int, Row]:
         facts = self._db.rows("replay/typical_steps", most_slices=MAX_REPLAYED_SLICES)
-        return {row["run_id"]: row["no_replay_reason"] for row in facts}
+        return {row["run_id"]: row for row in facts}
 
     def replay(self, run: Row) -> Replay | str:
         """One that can bear a prediction, or why there is none."""
-        if reason := self._no_replay_reason[run["run_id"]]:
-            return reason
+        if reason := self._facts[run["run_id"]]["no_replay_reason"]:
+            return str(reason)
         if not self._last or self._last[0] != run["run_id"]:
             from .replay import replays
 
@@ -90,7 +92,13 @@ class Replayer:
                 if any(replay.covered(scale).any() for scale in scales):
                     covering.add(rule)
             del replay
-        lack = "The savings leave out a run" if period else "No saving is estimated"
+        lack = "No saving is estimated"
+        if period and reasons:  # the replayed runs stand for all only if their steps are as long
+            mean = fmean(filter(None, (self._facts[run["run_id"]]["period_micros"] for run in runs)))
+            if abs(period / (len(runs) - len(reasons)) / mean - 1) <= _MOST_UNLIKE:
+                lack = "The savings leave out one run or more"
+            else:
+                lack, covering = f"{lack}: the runs differ, and one or more cannot be replayed", set()
         notes += [f"{lack}, since {reason}." for reason in dict.fromkeys(reasons)]
         shares = {rule: predicted[rule] / period for rule in covering}
         return Remaining(shares, notes, reasons[-1] if reasons and not period else None)

@@ -59,7 +59,7 @@ def critical_paths(db: Database, selection: Selection, visit: Visitor | None = N
     sums = grouped(db.rows("replay/report_paths"), "report_id")
     wholes = db.rows("steps/report_periods")
     return [
-        _path(runs, wholes[key - 1], grouped(sums[key], "by"), gaps[runs[-1]["run_id"]], notes, selection)
+        _path(runs, wholes[key - 1], grouped(sums[key], "by"), gaps, notes, selection)
         for key, runs in grouped(chosen, "report_id").items()
     ]
 
@@ -67,7 +67,7 @@ def critical_paths(db: Database, selection: Selection, visit: Visitor | None = N
 def stage_paths(
     db: Database, chosen: Sequence[Row], visit: Visitor | None = None
 ) -> tuple[dict[int, list[Row]], dict[int, list[str]]]:
-    """Makes the relations of sql/replay/paths.sql. Returns each run's idle gaps, and its notes."""
+    """Makes the relations of sql/replay/paths.sql. Returns each replayed run's idle gaps, and all notes."""
     from ..readers.categories import kernel_function
     from ..replay.paths import Total
     from .replay import NOTEWORTHY, replays
@@ -78,13 +78,14 @@ def stage_paths(
         own = {"host": total.host, "part": part, "name": name, "micros": total.picoseconds / 1e6}
         return own | {"run_id": run["run_id"], "node_id": total.node}
 
-    pieces, gaps, notes = [], [], {}
+    pieces, gaps, notes, replayed = [], [], {}, []
     for run, replay in replays(db, chosen):
         if visit:
             visit(run, replay)
         if isinstance(replay, str):
             notes[run["run_id"]] = [f"There is no critical path, since {replay}."]
             continue
+        replayed.append(run["run_id"])
         notes[run["run_id"]] = replay.notes()
         if replay.unexplained > NOTEWORTHY * replay.period:
             notes[run["run_id"]].append(
@@ -99,15 +100,15 @@ def stage_paths(
             | {"micros": (gap.end - gap.start) / 1e6}
             for gap in replay.idle_gaps
         ]
-    listed = db.rows("replay/paths", pieces=json.dumps(pieces), gaps=json.dumps(gaps))
-    return grouped(listed, "run_id"), notes
+    listed = grouped(db.rows("replay/paths", pieces=json.dumps(pieces), gaps=json.dumps(gaps)), "run_id")
+    return {run_id: listed[run_id] for run_id in replayed}, notes
 
 
 def _path(
     runs: Sequence[Row],
     whole: Row,
     sums: dict[str, list[Row]],
-    gaps: Sequence[Row],
+    gaps: dict[int, list[Row]],
     notes: dict[int, list[str]],
     selection: Selection,
 ) -> CriticalPath:
@@ -117,9 +118,11 @@ def _path(
         return [{key: row[key] for key in (*keys, "name", "micros")} for row in sums[by] if row["name"]]
 
     parts = {row["name"]: row["micros"] for row in sums["part"]}
+    counted = [run for run in runs if run["run_id"] in gaps] or runs
+    newest = gaps.get(counted[-1]["run_id"], [])
     return CriticalPath(
         series=runs[0]["series"],
-        runs=[run["name"] for run in runs],
+        runs=[run["name"] for run in counted],
         period_micros=sum(parts.values()) if parts else None,
         unexplained_micros=parts.get(None, 0.0) if parts else None,
         parts={part.value: parts.get(part, 0.0) for part in Part} if parts else None,
@@ -127,7 +130,7 @@ def _path(
         layers=listed("layer")[:_LARGEST],
         ops=listed("op")[:_LARGEST],
         ranks=listed("host"),
-        idle_gaps=[{key: value for key, value in gap.items() if key != "run_id"} for gap in gaps],
+        idle_gaps=[{key: value for key, value in gap.items() if key != "run_id"} for gap in newest],
         notes=[
             *newest_note(runs, selection.newest_only),
             *(of_run(run, runs, note) for run in runs for note in notes[run["run_id"]]),

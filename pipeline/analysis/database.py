@@ -37,7 +37,7 @@ DERIVED_TABLES = (
     "what_if",
 )
 TABLES = (*schema.TABLES, schema.FINDINGS.name, "files", *DERIVED_TABLES)
-ABOUT_TABLES = {"show", "information_schema", "duckdb_views", "duckdb_columns"}
+ABOUT_TABLES = {"show", "show_tables", "information_schema", "duckdb_views", "duckdb_columns"}
 
 _CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -264,6 +264,8 @@ def _clear_errors() -> Iterator[None]:
         raise QueryError("there is not enough memory for this; choose fewer runs or series") from None
     except duckdb.Error as error:
         if missing := _NO_SUCH_TABLE.match(str(error)):  # DuckDB's own guess knows only the attached tables
+            if missing[1] in TABLES:
+                raise QueryError(f"write the name of the table {missing[1]} in the query itself") from None
             tables = ", ".join(sorted(TABLES))
             raise QueryError(f"there is no table {missing[1]}; the store has {tables}") from None
         raise QueryError(str(error)) from None

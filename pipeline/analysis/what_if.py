@@ -30,7 +30,7 @@ class Estimate(Tabular):
     """For the typical step of one series, or of one run. `notes` says why a figure is None."""
 
     series: str
-    runs: list[str]  # oldest first
+    runs: list[str]  # that the figures are of, oldest first
     scale: dict[str, float]  # each target's factor
     period_micros: float | None  # as measured
     replayed_micros: float | None  # as the dependencies give it, with nothing scaled
@@ -88,13 +88,14 @@ def _mean(
     from .replay import of_run
 
     every = [found[run["run_id"]] for run in runs]
-    counted = [one for one in every if one.get("predicted_micros") is not None] or every
-    known = ([one[name] for one in counted if one.get(name) is not None] for name in FIGURES)
+    counted = [run for run in runs if found[run["run_id"]].get("predicted_micros") is not None] or runs
+    figures = [found[run["run_id"]] for run in counted]
+    known = ([one[name] for one in figures if one.get(name) is not None] for name in FIGURES)
     period, replayed, predicted = (fmean(values) if values else None for values in known)
     notes = [of_run(run, runs, note) for run, one in zip(runs, every, strict=True) for note in one["notes"]]
     return Estimate(
         runs[0]["series"],
-        [run["name"] for run in runs],
+        [run["name"] for run in counted],
         {target: float(factor) for target, factor in scale.items()},
         period,
         replayed,

@@ -28,7 +28,7 @@ _SECONDS = Quantity("duration", {"s": 1, "m": 60, "h": 3600, "d": 86400})
 def prune(keep: int | None, whole: bool, dry_run: bool, store: Store, **flags: Any) -> None:
     """Free space by dropping the events and memory records of old runs.
 
-    Their totals stay, so `report` and `compare` answer as before.
+    Their totals stay, so `report` and `compare` give the same figures and verdicts.
 
     \b
     Example:

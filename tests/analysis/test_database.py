@@ -1,4 +1,4 @@
-"""Databases that share an engine."""
+"""What a database sees: its own tables, and nothing of the others on its engine."""
 
 import pytest
 
@@ -14,6 +14,13 @@ def test_stores_that_are_open_at_once_see_only_their_own_rows(tmp_path):
     with open_database(first._backend) as one, open_database(second._backend) as other:
         counts = [db.query("SELECT count(*) AS n FROM runs").rows for db in (one, other, one)]
     assert counts == [[{"n": 1}], [{"n": 2}], [{"n": 1}]]
+
+
+def test_tables_are_attached_by_the_words_of_a_query(store, tmp_path):
+    store.ingest(nights(tmp_path / "runs", 1), jobs=1)
+    assert {"name": "nodes"} in store.query("PRAGMA show_tables").rows
+    with pytest.raises(QueryError, match="write the name of the table nodes"):
+        store.query("FROM query_table(?)", ["nodes"])
 
 
 def test_a_users_sql_reaches_no_other_database(store, tmp_path):

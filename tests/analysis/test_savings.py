@@ -77,8 +77,8 @@ def test_a_large_loss_whose_fix_gains_nothing_is_no_warning(advice_on):
     assert advice.items[0] == code
 
 
-def test_several_runs_give_the_mean_of_those_that_can_be_replayed(store, tmp_path):
-    for night, load in enumerate((4000, 8000), 1):
+def test_the_runs_that_can_be_replayed_stand_for_all_only_if_they_are_alike(store, tmp_path):
+    for night, load in enumerate((6000, 4000, 8000), 1):
         job = Ranks()
         job.now = job.now + night * 86_400e6
         job.run(training, load=load).write(tmp_path / f"runs/job/2026-01-0{night}")
@@ -86,8 +86,12 @@ def test_several_runs_give_the_mean_of_those_that_can_be_replayed(store, tmp_pat
     assert store.advise(Selection(all=True))[0].items[0].saved_micros == pytest.approx(6000, rel=0.005)
     store.prune(Selection(runs=["*01-01"]))
     (advice,) = store.advise(Selection(all=True))
-    assert advice.items[0].saved_micros
-    assert "The savings leave out a run, since its events were pruned." in advice.notes
+    assert advice.items[0].saved_micros == pytest.approx(6000, rel=0.005)
+    assert "The savings leave out one run or more, since its events were pruned." in advice.notes
+    store.prune(Selection(runs=["*01-02"]))
+    (advice,) = store.advise(Selection(all=True))
+    assert advice.items[0].saved_micros is None
+    assert any(note.startswith("No saving is estimated: the runs differ") for note in advice.notes)
 
 
 @pytest.mark.parametrize(

@@ -249,6 +249,19 @@ def test_runs_without_events_say_why(tmp_path):
     assert [path.parts for path in store.critical_path()] == [None, None]
 
 
+def test_a_mean_names_only_the_runs_that_it_is_of(store, tmp_path):
+    for night in (1, 2):
+        job = Ranks()
+        job.now = job.now + night * 86_400e6
+        job.run(training).write(tmp_path / f"runs/job/2026-01-0{night}")
+    store.ingest(tmp_path / "runs", jobs=1)
+    store.prune(Selection(runs=["*01-02"]))
+    every = Selection(all=True)
+    for (result,) in (store.what_if({"compute": 0}, every), store.critical_path(every)):
+        assert result.runs == ["job/2026-01-01"]
+        assert any(note.startswith("job/2026-01-02: There is no") for note in result.notes)
+
+
 def test_a_run_past_the_limit_is_not_replayed(tmp_path, monkeypatch):
     monkeypatch.setattr("tfprof_etl.analysis.replay.MAX_REPLAYED_SLICES", 100)
     (estimate,) = stored(tmp_path, Ranks().run(training)).what_if({"compute": 0})
