@@ -101,7 +101,7 @@ FORMATS = (
             header=headers.xspace_header, op_names=headers.xspace_ops,
         ),
     }, by_file=True),
-    Format("pytorch", 3, {"pytorch": _PYTORCH}, {
+    Format("pytorch", 4, {"pytorch": _PYTORCH}, {
         Kind.KINETO: Signature(
             "a PyTorch trace", r".*\.pt\.trace\.json", any_size=True,
             header=headers.kineto_header, op_names=headers.kineto_ops,

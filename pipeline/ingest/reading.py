@@ -105,6 +105,7 @@ def _join(
         device_models=sorted(set().union(*(header.device_models for header in headers))),
         notes=notes,
         losses=set().union(*(header.losses for header in headers)),
+        counts_older_tensors=any(header.counts_older_tensors for header in headers),
         **tables,
     )
     return profile, sorted(members, key=lambda member: (natural_key(member.host), member.offset_ns))

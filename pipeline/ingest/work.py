@@ -163,6 +163,7 @@ class _Batch:
             rules_version=RULES_VERSION,
             file_notes=profile.notes,
             file_losses=sorted(profile.losses),
+            counts_older_tensors=profile.counts_older_tensors,
             **task.identity(profile.origin_ns),
         )
         for name, made in tables.items():

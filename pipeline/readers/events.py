@@ -161,6 +161,7 @@ class Header:
     programs: Sequence[Program] = ()
     notes: list[str] = field(default_factory=list)
     losses: set[Loss] = field(default_factory=set)
+    counts_older_tensors: bool = False
 
 
 @dataclass

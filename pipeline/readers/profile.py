@@ -151,6 +151,7 @@ class Profile:
     device_models: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # whole sentences; kept with the run and shown in reports
     losses: set[Loss] = field(default_factory=set)  # each with a note
+    counts_older_tensors: bool = False  # see `runs.counts_older_tensors`
 
     @property
     def is_traced(self) -> bool:

@@ -119,6 +119,8 @@ RUNS = Table("runs", "store", "One row for each run: the profile files of one ca
     Column("file_notes", "VARCHAR[]", "Bookkeeping: those of `notes` that only its files can tell."),
     Column("file_losses", "VARCHAR[]", "Bookkeeping: likewise for `losses`."),
     Column("step_kinds", "VARCHAR[]", "The kinds of its steps. Reports are of the first, its main kind."),
+    Column("counts_older_tensors", "BOOLEAN", "Whether its CPU memory includes `capture`'s count of the "
+    "tensors that are older than the trace."),
 ), key=("name",))  # fmt: skip
 
 ACCEPTED = Table("accepted", "store", "One row for each change that was accepted with `accept`.", (

@@ -56,6 +56,7 @@ class RunRecord:
     rules_version: int | None = None
     file_notes: list[str] | None = None
     file_losses: list[str] | None = None
+    counts_older_tensors: bool | None = None
 
     def labelled(self, found: Mapping[str, str], given: Mapping[str, str | None]) -> RunRecord:
         """This run with the labels `found` in files, overruled by those `given` now and earlier."""

@@ -4,12 +4,11 @@
 -- memory a peak holds. They come from roll-ups, which are small and outlive `prune`.
 --
 -- Columns
---   counts_older      whether `capture` made it and counted the older tensors. The peak then holds more than
---                     the few scalars that belong to no op in any trace.
+--   counts_older      as `runs.counts_older_tensors`
 --   from_step_zero    whether its first step is marked as step 0. NULL if the numbers are inferred.
 --   makes_state       whether the optimizer asks for more memory in its first step than in any later one
 --   optimizer_calls   the ops of its last step. Both are NULL unless the optimizer took two steps.
--- Reads: node_layers, node_steps, run_hardware, runs, steps
+-- Reads: node_layers, node_steps, run_hardware, runs
 -- Makes: visible_memory
 CREATE OR REPLACE TEMP TABLE visible_memory AS
 WITH cpu_runs AS (
@@ -23,7 +22,6 @@ by_host AS (
     SELECT
         s.run_id,
         s.step,
-        sum(s.peak_bytes) AS held_bytes,
         sum(coalesce(s.requested_bytes, 0)) FILTER (WHERE layers.phase = 'optimizer') AS optimizer_bytes,
         sum(s.run_count) FILTER (WHERE layers.phase = 'optimizer') AS optimizer_calls
     FROM node_steps AS s
@@ -44,17 +42,15 @@ by_step AS (
 by_run AS (
     SELECT
         s.run_id,
-        max(steps.peak_bytes_in_use) - max(s.held_bytes) AS bytes_of_no_op,
         list(s.optimizer_bytes ORDER BY s.step) FILTER (WHERE s.optimizer_calls > 0) AS requests,
         arg_max(s.optimizer_calls, s.step) FILTER (WHERE s.optimizer_calls > 0) AS optimizer_calls
     FROM by_step AS s
-    INNER JOIN steps ON s.run_id = steps.run_id AND s.step = steps.step
     GROUP BY s.run_id
 )
 
 SELECT
     r.run_id,
-    coalesce(map_contains(r.labels, 'calibration_micros') AND s.bytes_of_no_op > 1000, FALSE) AS counts_older,
+    r.counts_older_tensors AS counts_older,
     if(r.step_source = 'markers', r.steps[1] = 0, NULL) AS from_step_zero,
     s.requests[1] > list_max(s.requests[2:]) AS makes_state,
     if(makes_state IS NULL, NULL, s.optimizer_calls) AS optimizer_calls

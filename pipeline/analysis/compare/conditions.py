@@ -97,20 +97,30 @@ def _weighted_medians(values: Floats, weights: Floats) -> Floats:
     return np.asarray(values[rows, order[rows, (sums >= sums[:, -1:] / 2).argmax(axis=1)]])
 
 
-def unlike_peaks(was: Step, now: Step) -> str | None:
-    """Why two traces on a CPU could not see the same memory, if so and if their peaks differ."""
-    if not (was.visible and now.visible) or was.peak == now.peak:
+def sees_more(one: Step, other: Step) -> str | None:
+    """Why one trace on a CPU could see memory that the other could not, if so."""
+    if not ((ours := one.visible) and (theirs := other.visible)):
         return None
-    both = {fact: {was.visible[fact], now.visible[fact]} for fact in was.visible}
-    if True in both["counts_older"]:
-        return (
-            "only one has `capture`'s count of the older tensors" if False in both["counts_older"] else None
-        )
+
+    def only_ours(fact: str) -> bool:
+        return ours[fact] is True and theirs[fact] is False
+
+    if only_ours("counts_older"):
+        return "only one has `capture`'s count of the older tensors"
+    if ours["counts_older"] or theirs["counts_older"] or ours["makes_state"] is False:
+        return None
     # Step numbers may be inferred, or begin after a warm-up. Then it shows in what the same optimizer does.
-    is_same_optimizer = len(both["optimizer_calls"]) == 1
-    if both["from_step_zero"] == {True, False} or (is_same_optimizer and len(both["makes_state"]) > 1):
+    is_same_optimizer = ours["optimizer_calls"] == theirs["optimizer_calls"]
+    if only_ours("from_step_zero") or (is_same_optimizer and only_ours("makes_state")):
         return "only one holds the job's first step, which allocates such things as optimizer state"
     return None
+
+
+def unlike_peaks(was: Step, now: Step) -> str | None:
+    """Why the higher of two peaks may be higher only because its trace saw more, if so."""
+    if was.peak == now.peak:
+        return None
+    return sees_more(was, now) if (was.peak or 0) > (now.peak or 0) else sees_more(now, was)
 
 
 def _missing_hosts(figures: Figures, row: int, earlier: Sequence[int]) -> str | None:

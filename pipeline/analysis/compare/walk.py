@@ -11,7 +11,7 @@ import numpy as np
 from . import constants
 from .assess import assess
 from .change import Change
-from .conditions import unlike_peaks
+from .conditions import sees_more, unlike_peaks
 from .effect import Evidence
 from .figures import Floats, Indices
 from .measurements import PEAK, UNTRACED, Measurements
@@ -39,6 +39,15 @@ class Walk:
         are_first = (numbers >= starts[-1]) & (numbers < starts[-1] + constants.FIRST_RUNS)
         are_recent = numbers >= numbers[row] - constants.WINDOW_RUNS
         rows = np.flatnonzero((are_first | are_recent) & np.isfinite(outcome.whole[: row + 1]))
+        if outcome.metric == PEAK:
+            # Where an earlier run saw the same memory as this one, later ones that did not are left out.
+            steps = self.data.figures.steps
+            pairs = ((steps[each], steps[row]) for each in rows)
+            is_alike = np.array([not (sees_more(a, b) or sees_more(b, a)) for a, b in pairs], bool)
+            odd = rows[~is_alike & np.logical_or.accumulate(is_alike)]
+            if start in numbers[odd]:
+                return None
+            rows, starts = np.setdiff1d(rows, odd), [each for each in starts if each not in numbers[odd]]
         *earlier, before, after = np.split(rows, np.searchsorted(numbers[rows], [*starts[1:], start]))
         if not (len(before) and len(after)):
             return None

@@ -17,7 +17,7 @@ from .arithmetic import arithmetic
 from .calls import Calls
 from .events import KinetoEvents
 from .graph import Graph
-from .memory import memory_columns
+from .memory import memory_columns, older_host_bytes
 from .slices import to_events
 
 _LOST_EVENTS = re.compile(r"exceeded max gpu buffer|dropped|stopped early", re.IGNORECASE)
@@ -53,6 +53,7 @@ def _header(raw: KinetoEvents) -> Header:
         world_size=raw.world_size,
         notes=raw.notes,
         losses={"events"} if raw.lost_lengths else set(),
+        counts_older_tensors=older_host_bytes(raw) > 0,
     )
     # On AMD's GPUs a kernel's device number counts the CPUs too, and so may match no entry.
     used = set(np.unique(raw.device[raw.is_device_work()].clip(min=0)).tolist())

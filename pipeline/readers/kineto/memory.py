@@ -24,7 +24,7 @@ from ...arrays import (
 from ...formats import TENSORS_KEY
 from ..events import HOST_DEVICE, Columns, labels
 from .calls import Calls
-from .events import KinetoCategory
+from .events import KinetoCategory, KinetoEvents
 
 _CPU = 0  # as a `Device Type`
 _HOST = -1  # as a device's number
@@ -49,10 +49,8 @@ def memory_columns(calls: Calls, node: Integers) -> tuple[Columns, Columns]:
 
     # On the host PyTorch counts only what was allocated while a profiler ran, and misses releases between
     # two traces. So the level is this trace's blocks, and the older tensors if `capture` has counted them.
-    listed = filter(None, events.header.get(TENSORS_KEY, ()))
-    counted = [one for one in listed if None not in one.values()]
     change = np.where(on_host & (size < 0) & (source < 0), 0, size)
-    older = min(max(sum(one["bytes"] for one in counted if one["device"] == _HOST), 0), 2**60)
+    older = older_host_bytes(events)
     in_use = np.where(on_host & (address != ABSENT), np.cumsum(change * on_host) + older, in_use)
 
     # One record for each call and device, of what the call allocated and what it released of that.
@@ -74,7 +72,7 @@ def memory_columns(calls: Calls, node: Integers) -> tuple[Columns, Columns]:
 
     # Each kind of the counted tensors has a row just before its device's first event.
     firsts = {int(device[row]): row for row in distinct(device)[1].tolist()}
-    counted = [one for one in counted if one["device"] in firsts and one["bytes"] > 0]
+    counted = [one for one in _older_tensors(events) if one["device"] in firsts and one["bytes"] > 0]
     at = np.array([firsts[one["device"]] for one in counted], np.int64)
 
     def after(before: Any, column: Integers) -> Integers:
@@ -100,6 +98,16 @@ def memory_columns(calls: Calls, node: Integers) -> tuple[Columns, Columns]:
         "kind": labels([*kinds, None], np.minimum(np.arange(len(device)), len(kinds))),
     }
     return {name: column.take(np.flatnonzero(requested)) for name, column in memory.items()}, allocations
+
+
+def older_host_bytes(events: KinetoEvents) -> int:
+    """What `capture` counted on the host of the tensors that are older than the trace."""
+    total: int = sum(one["bytes"] for one in _older_tensors(events) if one["device"] == _HOST)
+    return min(max(total, 0), 2**60)
+
+
+def _older_tensors(events: KinetoEvents) -> list[dict[str, Any]]:
+    return [one for one in events.header.get(TENSORS_KEY, ()) if one and None not in one.values()]
 
 
 def _names(device: Integers, of_host: str, prefix: str) -> pa.Array:

@@ -48,6 +48,13 @@ def check(store, folder, base, head):
     return store.check(base.write(folder / "a/t.json"), head.write(folder / "b/t.json"))
 
 
+def ingest(store, folder, nights):
+    for night, trace in enumerate(nights):
+        trace.header["baseTimeNanoseconds"] += night * 86_400 * 10**9
+        trace.write(folder / f"runs/job/{night}/t.json")
+    store.ingest(folder / "runs", jobs=1)
+
+
 RISES = {
     "more state": (job(state=4000), job(state=12_000, cache=200), (5000, 13_200)),
     "a cache": (job(state=4000), job(state=4000, cache=50_000), (5000, 55_000)),
@@ -57,6 +64,10 @@ RISES = {
     "another optimizer": (job(), job(state=4000, updates=2), (1000, 5000)),
     "another optimizer, unmarked": (job(None), job(None, state=4000, updates=2), (1000, 5000)),
     "other later steps": (job(3), job(7, leak=5000, at=430), (1000, 21_000)),
+    "from a first step that makes no state": (job(), job(3, activations=100_000), (1000, 100_000)),
+    "to a first step that makes no state": (job(3), job(activations=100_000), (1000, 100_000)),
+    "past the first step's state": (job(state=4000), job(3, activations=100_000), (5000, 100_000)),
+    "past the older tensors": (job(3, older=4000), job(3, activations=100_000), (5000, 100_000)),
 }
 BREAKS = {
     "marked": (job(3), job(state=4000)),
@@ -79,9 +90,10 @@ def test_peaks_are_not_compared_if_only_one_trace_holds_the_first_step(tmp_path,
     assert FIRST_STEP in notes(comparison)
 
 
-@pytest.mark.parametrize(("older", "expected"), [(0, []), (4000, [(5000, 10_000)])])
-def test_captures_are_compared_if_both_counted_the_older_tensors(tmp_path, store, older, expected):
-    for side in "ab":
+@pytest.mark.parametrize("labelled", ["", "a", "b", "ab"])
+@pytest.mark.parametrize(("older", "expected"), [(0, []), (500, [(1500, 10_000)])])
+def test_captures_are_compared_if_both_counted_the_older_tensors(tmp_path, store, older, expected, labelled):
+    for side in labelled:
         (tmp_path / side).mkdir()
         (tmp_path / side / "profile-labels.json").write_text(json.dumps({"calibration_micros": "100"}))
     comparison = check(store, tmp_path, job(older=older), job(3, older=8000, leak=250, at=430))
@@ -91,10 +103,7 @@ def test_captures_are_compared_if_both_counted_the_older_tensors(tmp_path, store
 @pytest.mark.parametrize("is_pruned", [False, True])
 def test_a_history_breaks_at_a_change_of_the_traced_steps_and_goes_on(tmp_path, store, is_pruned):
     nights = [*map(job, [3] * 6), job(state=4000), job(state=4000), job(state=4000, activations=2000)]
-    for night, trace in enumerate(nights):
-        trace.header["baseTimeNanoseconds"] += night * 86_400 * 10**9
-        trace.write(tmp_path / f"runs/job/{night}/t.json")
-    store.ingest(tmp_path / "runs", jobs=1)
+    ingest(store, tmp_path, nights)
     if is_pruned:
         assert len(store.prune(Selection(), keep=1)) == 8
     comparisons = store.compare(Selection(last=3, per_run=True))
@@ -102,3 +111,28 @@ def test_a_history_breaks_at_a_change_of_the_traced_steps_and_goes_on(tmp_path, 
     assert FIRST_STEP in notes(comparisons[0])
     (history,) = store.history(metric="peak_bytes_in_use")
     assert [point.value for point in history.points] == [1000] * 6 + [5000, 5000, 6000]
+
+
+@pytest.mark.parametrize(
+    ("odd", "after"),
+    [
+        ({"first": 0}, [50_000] * 4),
+        ({"first": 0, "state": 4000}, [50_000] * 4),
+        ({"first": 0, "state": 4000}, [2000] * 4),
+        ({"first": 0, "state": 4000}, [1000, 2000, 2000, 2000]),
+        ({"first": 3, "older": 80_000}, [2000] * 4),
+    ],
+)
+def test_one_night_that_saw_other_memory_hides_no_rise(tmp_path, store, odd, after):
+    ingest(store, tmp_path, [*map(job, [3] * 6), job(**odd), *(job(3, activations=size) for size in after)])
+    comparisons = store.compare(Selection(last=5, per_run=True))
+    expected = [("ok", []) if size == 1000 else ("regression", [(1000, size)]) for size in [1000, *after]]
+    assert [(each.verdict, peaks(each)) for each in comparisons] == expected
+
+
+def test_the_count_of_older_tensors_outlives_rederive_and_prune(tmp_path, store):
+    ingest(store, tmp_path, [job(3, older=500), job(3), job(3, older=500)])
+    assert len(store.derive(force=True)) == 3
+    assert len(store.prune(Selection(), keep=1)) == 2
+    rows = store.query("SELECT counts_older_tensors FROM runs ORDER BY ordinal").rows
+    assert [row["counts_older_tensors"] for row in rows] == [True, False, True]
