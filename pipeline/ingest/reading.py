@@ -40,7 +40,10 @@ def read_file(file: InputFile, keep: Keep = hold) -> list[Derived]:
             return_freed_memory()
         return derive_recording(recording, file.path, keep)
 
-    return list(map(derive, readers.read_file(file)))  # which holds no recording while the next is read
+    derived = list(map(derive, readers.read_file(file)))  # which holds no recording while the next is read
+    if sum(one.slice_count for one in derived) > _MANY_SLICES:
+        return_freed_memory()  # the threads that make the tables have heaps of their own
+    return derived
 
 
 def read_run(
@@ -67,8 +70,6 @@ def read_run(
     profile, new_id = order.in_order(found, path)
     for member in members:
         member.node_id = new_id[member.node_id]
-    if sum(member.derived.slice_count for member in members) > _MANY_SLICES:
-        return_freed_memory()  # the threads that make the tables have heaps of their own
     if members:
         return Run(profile, partial(trace_tables, members, profile.allocations))
     return Run(profile, partial(recorded_tables, profile, path))
