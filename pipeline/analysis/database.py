@@ -264,10 +264,9 @@ def _clear_errors() -> Iterator[None]:
         raise QueryError("there is not enough memory for this; choose fewer runs or series") from None
     except duckdb.Error as error:
         if missing := _NO_SUCH_TABLE.match(str(error)):  # DuckDB's own guess knows only the attached tables
-            if missing[1] in TABLES:
-                raise QueryError(f"write the name of the table {missing[1]} in the query itself") from None
             tables = ", ".join(sorted(TABLES))
-            raise QueryError(f"there is no table {missing[1]}; the store has {tables}") from None
+            hint = "write its name in the query itself" if missing[1] in TABLES else f"the store has {tables}"
+            raise QueryError(f"there is no table {missing[1]}; {hint}") from None
         raise QueryError(str(error)) from None
     except RuntimeError as error:
         if "interrupted" in str(error):

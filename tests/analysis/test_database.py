@@ -19,7 +19,7 @@ def test_stores_that_are_open_at_once_see_only_their_own_rows(tmp_path):
 def test_tables_are_attached_by_the_words_of_a_query(store, tmp_path):
     store.ingest(nights(tmp_path / "runs", 1), jobs=1)
     assert {"name": "nodes"} in store.query("PRAGMA show_tables").rows
-    with pytest.raises(QueryError, match="write the name of the table nodes"):
+    with pytest.raises(QueryError, match="no table nodes; write its name"):
         store.query("FROM query_table(?)", ["nodes"])
 
 
